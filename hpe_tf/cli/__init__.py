@@ -1,0 +1,1 @@
+"""The hpe command, a thin file per verb."""

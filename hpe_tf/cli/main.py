@@ -1,0 +1,32 @@
+"""The entry point. Verbs import their libraries when they run, so that `hpe --help` stays quick."""
+
+import sys
+
+import typer
+
+from hpe_tf.errors import HpeError
+
+TRAINING_MODULES = {
+    *("filelock", "huggingface_hub", "keras", "matplotlib", "moderngl", "onnx", "onnxruntime", "safetensors"),
+    *("scipy", "tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def hpe() -> None:
+    """Head pose estimation for edge devices."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="hpe")
+    except HpeError as error:
+        sys.exit(f"hpe: {error}")
+    except OSError as error:
+        sys.exit(f"hpe: {error.filename}: {error.strerror}" if error.filename else f"hpe: {error.strerror or error}")
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in TRAINING_MODULES:
+            raise
+        sys.exit(f"hpe: this needs {error.name}; install hpe_tf with its [train] extra")

@@ -1,0 +1,1 @@
+"""One data set type, a reader per format, and the crop cache."""

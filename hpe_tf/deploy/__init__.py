@@ -1,0 +1,1 @@
+"""Converting, quantising, verifying and timing models."""

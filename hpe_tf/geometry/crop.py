@@ -1,0 +1,43 @@
+"""The one crop that training, calibration and inference share.
+
+Crop coordinates run from -1 to 1 across a crop, whatever its size in pixels.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from hpe_tf.geometry.boxes import centre_and_side
+
+MAX_STRIDE = 1.5  # source pixels between bilinear samples, above which fine detail would alias
+MAX_SUPERSAMPLING = 4
+
+
+def crop(image: np.ndarray, box: np.ndarray, size: int, margin: float) -> np.ndarray:
+    """Cut a (size, size, C) square, `margin` times the box's longer side, about its centre from (H, W, C) uint8.
+
+    The position is not rounded to pixels, so that a slowly moving box gives a slowly changing crop. What lies outside
+    the image is zero.
+    """
+    x0, y0, x1, y1 = map(float, box)
+    side = margin * max(x1 - x0, y1 - y0)
+    factor = min(math.ceil(side / size / MAX_STRIDE), MAX_SUPERSAMPLING)
+    stride = side / (size * factor)
+    # OpenCV puts pixel centres at whole numbers.
+    left, top = (x0 + x1 - side + stride - 1) / 2, (y0 + y1 - side + stride - 1) / 2
+    to_image = np.array([[stride, 0, left], [0, stride, top]])
+    square = cv2.warpAffine(image, to_image, (size * factor,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return square if factor == 1 else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+
+
+def to_crop(points: np.ndarray, boxes: np.ndarray, margin: float) -> np.ndarray:
+    """Map (..., K, 2) image pixels to the coordinates of the crops of (..., 4) boxes."""
+    centre, side = centre_and_side(boxes)
+    return (points - centre[..., None, :]) / (side[..., None, None] * (margin / 2))
+
+
+def from_crop(points: np.ndarray, boxes: np.ndarray, margin: float) -> np.ndarray:
+    """Map (..., K, 2) coordinates in the crops of (..., 4) boxes to image pixels."""
+    centre, side = centre_and_side(boxes)
+    return points * (side[..., None, None] * (margin / 2)) + centre[..., None, :]

@@ -1,0 +1,1 @@
+"""Running models: LiteRT or ONNX Runtime, without TensorFlow."""
