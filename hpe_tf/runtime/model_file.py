@@ -1,0 +1,165 @@
+"""Loading .tflite, .onnx and .keras files behind one interface. None of them can run code from the file."""
+
+import os
+import struct
+import threading
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from hpe_tf.errors import HpeError
+from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
+
+SHIPPED = Path(__file__).parent.parent / "models"
+SHIPPED_NAMES = ("default", "large")
+RUN_FILES = ("model.tflite", "model.keras")
+
+
+class Model(ABC):
+    """A network and its description. Threads may share one."""
+
+    path: Path
+    info: ModelInfo
+
+    @abstractmethod
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        """Map (N, H, W, 3) uint8 RGB to the (N, ...) float32 output."""
+
+
+def resolve_model(model: str | Path) -> Path:
+    """Return the file meant by "default", "large", a run folder or a path."""
+    path = SHIPPED / f"{model}.tflite" if model in SHIPPED_NAMES else Path(model)
+    if path.is_dir():
+        for name in RUN_FILES:
+            if (path / name).is_file():
+                return path / name
+        raise HpeError(f"{path}: this folder holds no {' or '.join(RUN_FILES)}")
+    if not path.is_file():
+        raise HpeError(f"{path}: no such model; use default, large, a run folder, or a .tflite, .onnx or .keras file")
+    return path
+
+
+def load_model(model: str | Path, threads: int = 1) -> Model:
+    """Load what `resolve_model` finds. Keras chooses its own number of threads."""
+    if threads < 1:
+        raise HpeError(f"threads must be 1 or more, not {threads}")
+    path = resolve_model(model)
+    kind = {".tflite": LiteRtModel, ".onnx": OnnxModel, ".keras": KerasModel}.get(path.suffix.lower())
+    if kind is None:
+        raise HpeError(f"{path}: a model file ends in .tflite, .onnx or .keras")
+    try:
+        return kind(path, threads)
+    except HpeError as error:
+        raise HpeError(f"{path}: {error}") from None
+    except (ImportError, OSError):
+        raise
+    except Exception as error:  # the three libraries share no exception type
+        reason = str(error).strip().partition("\n")[0]
+        raise HpeError(f"{path}: not a model that can be loaded ({reason})") from error
+
+
+class LiteRtModel(Model):
+    """A .tflite file with a batch size of one."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        content = path.read_bytes()
+        self.interpreter = Interpreter(model_content=content, num_threads=threads)
+        self.path, self.info = path, _described(tflite_metadata(content, METADATA_KEY))
+        with silenced_stderr():  # LiteRT announces XNNPACK from C++, and has no setting for it
+            self.interpreter.allocate_tensors()
+        (source,), (result,) = self.interpreter.get_input_details(), self.interpreter.get_output_details()
+        if (source["dtype"], result["dtype"]) != (np.uint8, np.float32):
+            raise HpeError("the model must take uint8 and give float32")
+        self._input, self._output, self._shape = source["index"], result["index"], tuple(result["shape"][1:])
+        self._lock = threading.Lock()
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        output = np.empty((len(images), *self._shape), np.float32)
+        with self._lock:
+            for row in range(len(images)):
+                self.interpreter.set_tensor(self._input, images[row : row + 1])
+                self.interpreter.invoke()
+                output[row] = self.interpreter.get_tensor(self._output)
+        return output
+
+
+class OnnxModel(Model):
+    """An .onnx file with a free batch size."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        self.session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        self.path, self.info = path, _described(self.session.get_modelmeta().custom_metadata_map.get(METADATA_KEY))
+        self._input = self.session.get_inputs()[0].name
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        return self.session.run(None, {self._input: images})[0]
+
+
+class KerasModel(Model):
+    """A .keras file. Only this class imports a training framework."""
+
+    BATCH = 64
+
+    def __init__(self, path: Path, threads: int) -> None:
+        with zipfile.ZipFile(path) as archive:
+            text = archive.read(METADATA_KEY) if METADATA_KEY in archive.namelist() else None
+        self.path, self.info = path, _described(text)
+        import keras
+
+        self.network = keras.saving.load_model(path, compile=False, safe_mode=True)
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        batches = (images[start : start + self.BATCH] for start in range(0, len(images), self.BATCH))
+        return np.concatenate([self.network.predict_on_batch(batch.astype(np.float32)) for batch in batches])
+
+
+def tflite_metadata(content: bytes, name: str) -> bytes | None:
+    """Return an entry of a TFLite model's metadata. The generated schema would take 0.1 s or more to import."""
+    from flatbuffers.table import Table
+
+    model_buffers, model_metadata, metadata_name, metadata_buffer, buffer_data = 12, 16, 4, 6, 4  # vtable offsets
+    model = Table(content, struct.unpack_from("<I", content)[0])
+
+    def tables(field: int) -> list[Table]:
+        offset = model.Offset(field)
+        count = model.VectorLen(offset) if offset else 0
+        return [Table(content, model.Indirect(model.Vector(offset) + 4 * i)) for i in range(count)]
+
+    for entry in tables(model_metadata):
+        if entry.String(entry.Pos + entry.Offset(metadata_name)) == name.encode():
+            (index,) = struct.unpack_from("<I", content, entry.Pos + entry.Offset(metadata_buffer))
+            buffer = tables(model_buffers)[index]
+            return buffer.String(buffer.Pos + buffer.Offset(buffer_data))
+    return None
+
+
+_STDERR_LOCK = threading.RLock()
+
+
+@contextmanager
+def silenced_stderr() -> Iterator[None]:
+    """Discard what native libraries write to the process's stderr inside the block."""
+    with _STDERR_LOCK, Path(os.devnull).open("wb") as null:
+        saved = os.dup(2)
+        os.dup2(null.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+def _described(text: bytes | str | None) -> ModelInfo:
+    if text is None:
+        raise HpeError("the model does not describe its input and output; write it with hpe train or hpe export")
+    return ModelInfo.from_json(text)
