@@ -1,9 +1,11 @@
 """The entry point. Verbs import their libraries when they run, so that `hpe --help` stays quick."""
 
+import logging
 import sys
 
 import typer
 
+from hpe_tf.cli.train import train
 from hpe_tf.errors import HpeError
 
 TRAINING_MODULES = {
@@ -19,7 +21,14 @@ def hpe() -> None:
     """Head pose estimation for edge devices."""
 
 
+app.command()(train)
+
+
 def main() -> None:
+    log = logging.getLogger("hpe_tf")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
     try:
         app(prog_name="hpe")
     except HpeError as error:

@@ -1,0 +1,131 @@
+"""Faces decoded and cropped once, into memory-mapped files."""
+
+import hashlib
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+
+from hpe_tf.data.faces import Faces, chip_box
+from hpe_tf.errors import HpeError
+from hpe_tf.files import cache_folder, replacing
+from hpe_tf.geometry.crop import crop, to_crop
+from hpe_tf.runtime.images import read_image
+
+CACHE_VERSION = 1
+CHUNK = 512
+
+Crops = dict[str, np.ndarray]
+"""Arrays with a row per face.
+
+- "image": (N, size, size, 4) uint8 RGB times alpha, then alpha. Alpha is zero outside the source image.
+- "rotation" (N, 3, 3), "landmarks" (N, 68, 2) in crop coordinates and "visible" (N,), where the source has them.
+"""
+
+log = logging.getLogger(__name__)
+
+
+def load_crops(faces: Faces, size: int, margin: float) -> Crops:
+    """Return the faces' crops, from the cache unless a file or a label has changed.
+
+    An unreadable image is reported and left out.
+    """
+    identity, content = _fingerprints(faces, size, margin)
+    folder = cache_folder() / "crops" / identity
+    folder.parent.mkdir(exist_ok=True)
+    images, labels = folder / f"{content}.images", folder / f"{content}.labels"
+    with FileLock(folder.with_suffix(".lock")):
+        if not labels.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            # The labels are put in place last, and mark the entry as whole.
+            with replacing(labels) as partial_labels, replacing(images) as partial_images:
+                _write(faces, size, margin, partial_images, partial_labels)
+        records = np.memmap(labels, _record_type(faces), "r")
+        pixels = np.memmap(images, np.uint8, "r", shape=(len(records), size, size, 4))
+    return {"image": pixels} | {name: records[name] for name in _labels(faces)}
+
+
+def _labels(faces: Faces) -> dict[str, np.ndarray]:
+    labels = {"rotation": faces.rotations, "landmarks": faces.landmarks, "visible": faces.visible}
+    return {name: values for name, values in labels.items() if values is not None}
+
+
+def _record_type(faces: Faces) -> np.dtype:
+    return np.dtype([("row", "<i4"), *((name, "<f4", values.shape[1:]) for name, values in _labels(faces).items())])
+
+
+def _chunks(faces: Faces) -> Iterator[tuple[int, Faces]]:
+    for start in range(0, len(faces), CHUNK):
+        yield start, faces.subset(slice(start, start + CHUNK))
+
+
+def _fingerprints(faces: Faces, size: int, margin: float) -> tuple[str, str]:
+    """Hash which crops are asked for, and what they hold now. New content replaces the old under one identity."""
+    identity = hashlib.sha256(repr((CACHE_VERSION, faces.kind, str(faces.root.resolve()), size, margin)).encode())
+    content = hashlib.sha256()
+    for _, chunk in _chunks(faces):
+        names = chunk.files.tolist()
+        identity.update(repr(names).encode())
+        content.update(repr([_stamp(f"{faces.root / name}") for name in names]).encode())
+        for values in (chunk.boxes, *_labels(chunk).values()):
+            content.update(values.tobytes())
+    return identity.hexdigest()[:24], content.hexdigest()[:24]
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -> None:
+    needed, free = len(faces) * size * size * 4, shutil.disk_usage(images.parent).free
+    if needed > free:
+        raise HpeError(
+            f"the crops of {faces.root} need {needed / 1e9:.1f} GB, but {cache_folder()} has {free / 1e9:.1f} GB free;"
+            " set HPE_CACHE to a larger disk"
+        )
+    with (
+        images.open("wb") as image_file,
+        labels.open("wb") as label_file,
+        ThreadPoolExecutor(os.cpu_count()) as pool,
+        tqdm(total=len(faces), desc=f"cropping {faces.root.name}", unit="face", delay=2) as progress,
+    ):
+        for start, chunk in _chunks(faces):
+            jobs = [pool.submit(_decode, chunk.path(i), chunk.boxes[i], size, margin) for i in range(len(chunk))]
+            rows, boxes = [], []
+            for row, job in enumerate(jobs):
+                try:
+                    pixels, box = job.result()
+                except (HpeError, OSError) as error:
+                    log.warning("left out: %s", error)
+                    continue
+                image_file.write(pixels.data)
+                rows.append(row)
+                boxes.append(box)
+            records = np.empty(len(rows), _record_type(faces))
+            records["row"] = np.add(rows, start)
+            for name, values in _labels(chunk).items():
+                kept = values[rows]
+                records[name] = to_crop(kept, np.reshape(boxes, (-1, 4)), margin) if name == "landmarks" else kept
+            label_file.write(records.data)
+            progress.update(len(chunk))
+        if not label_file.tell():
+            raise HpeError(f"{faces.root}: no image could be read")
+
+
+def _decode(path: Path, box: np.ndarray, size: int, margin: float) -> tuple[np.ndarray, np.ndarray]:
+    # Multiplying by alpha first keeps the colour of transparent pixels out of every later interpolation.
+    image = cv2.cvtColor(read_image(path, alpha=True), cv2.COLOR_RGBA2mRGBA)
+    if np.isnan(box[0]):
+        box = chip_box(image.shape[1], image.shape[0])
+    return crop(image, box, size, margin), box

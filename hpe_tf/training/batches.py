@@ -1,0 +1,129 @@
+"""Endless shuffled batches, in an order that depends only on the seed and the step."""
+
+import itertools
+import mmap
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+
+from hpe_tf.errors import HpeError
+from hpe_tf.training.backend import ON_JAX
+from hpe_tf.training.trainer import Batch
+
+ACCELERATOR_SHARE = 0.6  # of the accelerator's memory, the most that the data may take
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Arrays with a row per sample, of which each batch from step `start` on takes `count`."""
+
+    arrays: Mapping[str, np.ndarray]
+    count: int
+    start: int = 0
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values())))
+
+
+class Batches:
+    """Draws `{stream: {array: rows}}` batches. Each pass over a stream takes every row once, in a new order."""
+
+    def __init__(self, streams: Mapping[str, Stream], seed: int = 0) -> None:
+        self.streams, self.seed = streams, seed
+        self._orders: dict[str, tuple[int, np.ndarray]] = {}
+        self._resident = _copy_to_accelerator(streams) if ON_JAX else None
+
+    def from_step(self, step: int = 0) -> Any:
+        """Return input for `fit`, with the streams that have started by `step`. It never ends: set `steps_per_epoch`."""
+        names = [name for name, stream in self.streams.items() if stream.start <= step]
+        if not ON_JAX:
+            return self._tf_dataset(step, names)
+        read = self.read if self._resident is None else self._take_resident
+        return ((read({name: self.rows(name, at) for name in names}),) for at in itertools.count(step))
+
+    def rows(self, name: str, step: int) -> np.ndarray:
+        """Return the rows of stream `name` that make up the batch of `step`."""
+        stream = self.streams[name]
+        passes, places = np.divmod(np.arange(step * stream.count, (step + 1) * stream.count), len(stream))
+        return np.concatenate([self._order(name, int(n))[places[passes == n]] for n in np.unique(passes)])
+
+    def read(self, rows: Mapping[str, np.ndarray]) -> Batch:
+        """Gather the given rows of each stream."""
+        return {
+            name: {key: _gather(array, rows[name]) for key, array in self.streams[name].arrays.items()} for name in rows
+        }
+
+    def _order(self, name: str, number: int) -> np.ndarray:
+        cached = self._orders.get(name)
+        if cached is None or cached[0] != number:
+            random = np.random.default_rng([self.seed, zlib.crc32(name.encode()), number])
+            cached = self._orders[name] = number, random.permutation(len(self.streams[name])).astype(np.int32)
+        return cached[1]
+
+    def _take_resident(self, rows: Mapping[str, np.ndarray]) -> Batch:
+        arrays, take = self._resident  # type: ignore[misc]
+        return take(arrays, rows)
+
+    def _tf_dataset(self, step: int, names: list[str]) -> Any:
+        """Under a `tf.distribute` strategy, each worker reads only the rows of its own replicas."""
+        import tensorflow as tf
+
+        strategy = tf.distribute.get_strategy()
+        replicas = strategy.num_replicas_in_sync
+        if any(self.streams[name].count % replicas for name in names):
+            raise HpeError(f"the batch size must be a multiple of the number of devices, {replicas}")
+
+        def shares(own: np.ndarray) -> Iterator[tuple[Batch]]:
+            for at in itertools.count(step):
+                rows = {name: np.split(self.rows(name, at), replicas) for name in names}
+                yield from ((self.read({name: rows[name][replica] for name in names}),) for replica in own)
+
+        def dataset(context: Any) -> Any:
+            own = np.split(np.arange(replicas), context.num_input_pipelines)[context.input_pipeline_id]
+            signature = tf.nest.map_structure(lambda rows: tf.TensorSpec(rows.shape, rows.dtype), next(shares(own)))
+            return tf.data.Dataset.from_generator(lambda: shares(own), output_signature=signature).prefetch(
+                2 * len(own)
+            )
+
+        if tf.distribute.has_strategy():
+            return strategy.distribute_datasets_from_function(dataset)
+        return dataset(tf.distribute.InputContext())
+
+
+def _gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    gathered = np.asarray(array[rows])
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and not array.flags.writeable and hasattr(mmap, "MADV_DONTNEED"):
+        # The pages stay in the system's cache, but stop counting towards this process.
+        owner.madvise(mmap.MADV_DONTNEED)
+    return gathered
+
+
+def _copy_to_accelerator(streams: Mapping[str, Stream]) -> tuple[Any, Any] | None:
+    """Return the data on the accelerator and a function that takes rows from it, if it fits there.
+
+    A small network consumes several gigabytes of pixels a second, which is more than a host can gather and send.
+    """
+    import jax
+
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
+    arrays = {
+        name: {key: np.asarray(array) for key, array in stream.arrays.items()} for name, stream in streams.items()
+    }
+    if (
+        keras.distribution.distribution()
+        or sum(array.nbytes for array in jax.tree.leaves(arrays)) > ACCELERATOR_SHARE * limit
+    ):
+        return None
+
+    @jax.jit
+    def take(arrays: Batch, rows: Mapping[str, Any]) -> Batch:
+        return {name: {key: array[rows[name]] for key, array in arrays[name].items()} for name in rows}
+
+    return jax.device_put(arrays), take

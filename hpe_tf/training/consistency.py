@@ -1,0 +1,120 @@
+"""Relative pose consistency (Kuhnke and Ostermann, 2023), and its form with a teacher."""
+
+import keras
+from keras import ops
+
+from hpe_tf.errors import HpeError
+from hpe_tf.geometry.boxes import box_around, centre_and_side
+from hpe_tf.training.augment import augment, plain_view
+from hpe_tf.training.backend import Tensor
+from hpe_tf.training.losses import Answer, disagreement, rarity_weights, score_loss
+from hpe_tf.training.randomness import Draws, Random
+from hpe_tf.training.settings import Augmentation, Consistency, Loss
+from hpe_tf.training.trainer import Batch, Trainer
+from hpe_tf.training.views import View
+
+LEAST_VISIBLE = 0.12  # share of the landmarks
+BACK_VIEW = -0.4  # cosine of the angle between the nose and the camera, below which a head shows no face
+
+
+class ConsistencyModel(Trainer):
+    """Trains any network that maps (N, S, S, 3) raw pixels to a pose, on labelled and unlabelled faces.
+
+    The network returns yaw, pitch and roll in degrees in the "biwi+" convention, a 6D rotation, or the "face" output
+    of `ModelInfo`. A batch holds crops from `load_crops` as "source", unlabelled ones as "target" if there are any, and
+    as many `background_tiles` under "backgrounds". The crops span `context` times the network's `margin`.
+    """
+
+    def __init__(
+        self,
+        network: keras.Model,
+        consistency: Consistency = Consistency(),  # noqa: B008
+        augmentation: Augmentation = Augmentation(),  # noqa: B008
+        losses: Loss = Loss(),  # noqa: B008
+        *,
+        margin: float = 1.3,
+        context: float = 1.0,
+        average: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(network, ("supervised", "consistency"), average, seed)
+        self.consistency, self.augmentation, self.loss_settings = consistency, augmentation, losses
+        self.margin, self.context, self.size = margin, context, network.input_shape[1]
+
+    def objective(self, batch: Batch, random: Random) -> dict[str, Tensor]:
+        """Equation 2."""
+        tiles, consistency = batch["backgrounds"]["image"], 0.0
+        # The target goes first, so that it meets the same running statistics on any number of devices.
+        if "target" in batch:
+            term = self._two_views if self.consistency.method == "two-views" else self._against_teacher
+            consistency = term(batch["target"], ops.flip(tiles, axis=2), random.fork("target"))
+        supervised = self._supervised(batch["source"], tiles, random.fork("source"))
+        ramp = (ops.cast(self.step, "float32") + 1 - self.consistency.start) / max(self.consistency.ramp, 1)
+        loss = supervised + self.consistency.weight * ops.clip(ramp, 0.0, 1.0) * consistency
+        return {"loss": loss, "supervised": supervised, "consistency": consistency}
+
+    def gradient_limit(self, batch: Batch) -> float:
+        return self.consistency.clip_norm if "target" in batch else 0.0
+
+    def _supervised(self, source: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
+        truth = Answer(source["rotation"], source.get("landmarks"))
+        angles = truth.angles()
+        pixels, view, is_face = self._augment(source["image"], tiles, random, roll=angles[:, 2])
+        answer = Answer.from_output(self.network(pixels, training=True))
+        # Euler angles jump by 180° as a head turns past its profile.
+        is_face *= ops.cast(truth.pose[:, 2, 2] > (0.0 if answer.has_angles else BACK_VIEW), "float32")
+        if "visible" in source:
+            is_face *= ops.cast(source["visible"] >= LEAST_VISIBLE, "float32")
+        return self._compare(answer, truth.to_view(view), is_face)
+
+    def _two_views(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
+        """Equations 3 and 4, with both views mapped back to the crop, and gradients through both."""
+        pixels, views, present = zip(
+            *(self._augment(target["image"], tiles, random.fork(name)) for name in "ab"), strict=True
+        )
+        outputs = ops.split(self.network(ops.concatenate(pixels), training=self.consistency.target_batchnorm), 2)
+        a, b = (Answer.from_output(output).to_crop(view) for output, view in zip(outputs, views, strict=True))
+        weights = rarity_weights((a.angles() + b.angles()) / 2) if self.consistency.weighted else 1.0
+        return disagreement(a, b, present[0] * present[1], self.loss_settings, weights)
+
+    def _against_teacher(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
+        """The teacher is the averaged network, unless the batch brings a teacher's answers with it."""
+        crops = target["image"]
+        if "rotation" in target:
+            teacher = Answer(target["rotation"], target.get("landmarks"))
+        else:
+            draws = Draws(random.fork("teacher"), ops.shape(crops)[0], 1)
+            view = self._centred(crops)._replace(flip=draws.chance(self.augmentation.flip))
+            output = self.averaged(plain_view(crops, view, self.size), training=False)
+            teacher = Answer.from_output(ops.stop_gradient(output)).to_crop(view)
+        around = None if teacher.landmarks is None else view_of_landmarks(teacher.landmarks, self.margin, self.context)
+        pixels, view, present = self._augment(crops, tiles, random, around=around)
+        answer = Answer.from_output(self.network(pixels, training=self.consistency.target_batchnorm))
+        weights = rarity_weights(teacher.angles()) if self.consistency.weighted else 1.0
+        return self._compare(answer, teacher.to_view(view), present, weights)
+
+    def _compare(self, answer: Answer, truth: Answer, is_face: Tensor, weights: Tensor = 1.0) -> Tensor:
+        settings = self.loss_settings
+        return disagreement(answer, truth, is_face, settings, weights) + score_loss(answer, is_face, settings)
+
+    def _centred(self, crops: Tensor) -> View:
+        count = ops.shape(crops)[0]
+        return View.upright(ops.zeros((count, 2)), ops.ones((count,)) / self.context)
+
+    def _augment(
+        self, crops: Tensor, tiles: Tensor, random: Random, around: View | None = None, roll: Tensor = None
+    ) -> tuple[Tensor, View, Tensor]:
+        if tiles.shape[1] != self.size:
+            raise HpeError(f"the background tiles are {tiles.shape[1]} px, and the network takes {self.size} px")
+        around = self._centred(crops) if around is None else around
+        return augment(
+            crops, tiles, around, around.angle if roll is None else roll, random, self.augmentation, self.size
+        )
+
+
+def view_of_landmarks(landmarks: Tensor, margin: float, context: float) -> View:
+    """Return the crop that inference would make for (N, 68, 2) predicted landmarks, kept near the given box's."""
+    centre, side = centre_and_side(box_around(landmarks, ops), ops)
+    return View.upright(
+        ops.clip(centre, -0.5 / context, 0.5 / context), ops.clip(side * margin / 2, 0.5 / context, 1.5 / context)
+    )

@@ -1,0 +1,93 @@
+"""Turning a pose recipe into a job."""
+
+from collections.abc import Callable
+
+import keras
+import msgspec
+import numpy as np
+
+from hpe_tf.data.cache import Crops, load_crops
+from hpe_tf.data.readers import read_faces
+from hpe_tf.errors import HpeError
+from hpe_tf.geometry.euler import matrix_to_euler, wrap
+from hpe_tf.geometry.rotations import geodesic
+from hpe_tf.nets.edge import edge_network
+from hpe_tf.nets.resnet import resnet18
+from hpe_tf.nets.saving import load_network
+from hpe_tf.runtime.decode import decode_rotations
+from hpe_tf.runtime.info import POSE_OUTPUTS, ModelInfo
+from hpe_tf.training.batches import Stream
+from hpe_tf.training.consistency import ConsistencyModel
+from hpe_tf.training.devices import Devices
+from hpe_tf.training.job import Job, background_stream, describe, require_labels
+from hpe_tf.training.labelling import label_crops
+from hpe_tf.training.recipe import Network, PoseRecipe
+
+
+def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
+    training = recipe.training
+    _check_target(recipe)
+    source = require_labels(read_faces(recipe.source), "source")
+    target = read_faces(recipe.target) if recipe.target else None
+    network, info = load_network(recipe.start) if recipe.start else _new_network(recipe.network)
+    size, margin = round(info.input_size * recipe.context), info.crop_margin * recipe.context
+    streams = {
+        "source": Stream(load_crops(source, size, margin), training.batch_size),
+        "backgrounds": background_stream(recipe, info.input_size),
+    }
+    history = [*info.trained_on, describe(source, labelled=True)]
+    if target is not None:
+        crops = {"image": load_crops(target, size, margin)["image"]}
+        history.append(describe(target, labelled=False))
+        if recipe.teacher:
+            teacher, taught = load_network(recipe.teacher)
+            crops |= label_crops(teacher, crops["image"], taught.crop_margin, margin / taught.crop_margin)
+            history += taught.trained_on
+        streams["target"] = Stream(crops, training.batch_size, recipe.consistency.start)
+    trainer = ConsistencyModel(
+        devices.prepare(network),
+        recipe.consistency,
+        recipe.augmentation,
+        recipe.loss,
+        margin=info.crop_margin,
+        context=recipe.context,
+        average=training.average,
+        seed=training.seed,
+    )
+    info = msgspec.structs.replace(info, trained_on=tuple(dict.fromkeys([*history, *recipe.credits])))
+    if not recipe.validation:
+        return Job(trainer, streams, info)
+    faces = require_labels(read_faces(recipe.validation), "validation set")
+    return Job(trainer, streams, info, _validator(trainer, load_crops(faces, info.input_size, info.crop_margin), info))
+
+
+def _check_target(recipe: PoseRecipe) -> None:
+    consistency, steps = recipe.consistency, recipe.training.steps
+    if recipe.teacher and not (recipe.target and consistency.method == "teacher"):
+        raise HpeError('a teacher needs a --target to label, and consistency.method = "teacher"')
+    if recipe.target and consistency.start >= steps:
+        raise HpeError(f"the target would never be used: consistency.start is {consistency.start}, of {steps} steps")
+
+
+def _new_network(settings: Network) -> tuple[keras.Model, ModelInfo]:
+    if settings.kind == "resnet18":
+        network = resnet18(settings.size, weights=settings.weights)
+    else:
+        network = edge_network(settings.size, settings.widths, settings.depths, settings.hidden)
+    output = POSE_OUTPUTS[network.output_shape[-1]]
+    return network, ModelInfo(
+        input_size=settings.size,
+        crop_margin=settings.margin,
+        output=output,
+        convention="biwi+" if output == "angles" else "aflw2000",
+        trained_on=(f"started from {settings.weights}",) if settings.kind == "resnet18" and settings.weights else (),
+    )
+
+
+def _validator(trainer: ConsistencyModel, crops: Crops, info: ModelInfo) -> Callable[[], dict[str, float]]:
+    def validate() -> dict[str, float]:
+        found = decode_rotations(trainer.predict(crops["image"][..., :3], batch_size=256, verbose=0), info)
+        errors = np.abs(wrap(matrix_to_euler(found) - matrix_to_euler(crops["rotation"])))
+        return {"mae": float(errors.mean()), "geodesic": float(geodesic(found, crops["rotation"]).mean())}
+
+    return validate

@@ -1,0 +1,160 @@
+"""Recipes: everything that decides a training run, built in or from a TOML file."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+import tomli_w
+from msgspec import Meta
+
+from hpe_tf.errors import HpeError
+from hpe_tf.training.settings import Augmentation, Consistency, Count, Loss, Positive, Settings, Training
+
+FORMAT_VERSION = 1
+BUILT_IN = Path(__file__).parent / "recipes"
+PATH_KEYS = "source", "target", "validation", "backgrounds", "teacher", "start"
+RESERVED_NAMES = "", "bundled", "default", "large"
+
+
+class BaseRecipe(Settings, frozen=True, tag_field="task"):
+    format_version: int = FORMAT_VERSION
+    source: str = "bundled"
+    """Labelled faces."""
+    target: str = ""
+    """Unlabelled faces."""
+    backgrounds: str = ""
+    """A folder of face-free pictures, added to the bundled ones."""
+    background_tiles: Positive = 2000
+    teacher: str = ""
+    """A trained pose model that labels the target once."""
+    start: str = ""
+    """A trained model to go on from, in place of a new network."""
+    credits: tuple[str, ...] = ()
+    """Origins and terms of the data, stored in the model."""
+    training: Training = Training()
+
+
+class Network(Settings, frozen=True):
+    kind: Literal["edge", "resnet18"] = "edge"
+    size: Annotated[int, Meta(ge=16, le=1024)] = 96
+    margin: Annotated[float, Meta(ge=0.5, le=4)] = 1.3
+    widths: tuple[Positive, ...] = (16, 32, 64, 96, 128)
+    depths: tuple[Count, ...] = (0, 0, 2, 2, 0)
+    hidden: Positive = 192
+    weights: str = "timm/resnet18.tv_in1k"
+    """For ResNet18: a Hugging Face repository, a .safetensors file, or "" for a random start."""
+
+    def __post_init__(self) -> None:
+        if len(self.widths) != len(self.depths):
+            raise ValueError(f"there are {len(self.widths)} widths and {len(self.depths)} depths")
+
+
+class PoseRecipe(BaseRecipe, frozen=True, tag="pose"):
+    validation: str = ""
+    """Labelled faces to score at each report."""
+    context: Annotated[float, Meta(ge=1, le=4)] = 1.5
+    """How many times wider the cached crops are than the network's, which leaves room to shift and turn them."""
+    network: Network = Network()
+    augmentation: Augmentation = Augmentation()
+    consistency: Consistency = Consistency()
+    loss: Loss = Loss()
+
+
+Recipe = PoseRecipe
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def load_recipe(name: str | Path, changes: Sequence[str] = (), **paths: str | None) -> Recipe:
+    """Read a built-in recipe or a TOML file, then apply `changes` such as "training.steps=100", and `paths`.
+
+    Paths in a file are relative to that file. All come out absolute.
+    """
+    table = _read(str(name), Path(), ())
+    for change in changes:
+        table = _merge(table, _anchor(_parse_change(change), Path()))
+    table = _merge(
+        {"task": "pose"} | table, _anchor({key: path for key, path in paths.items() if path is not None}, Path())
+    )
+    version = table.get("format_version", FORMAT_VERSION)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise HpeError(f"{name}: the recipe has format version {version}; upgrade hpe_tf to read it")
+    try:
+        return msgspec.convert(table, Recipe)
+    except msgspec.ValidationError as error:
+        raise HpeError(f"{name}: {_explain(str(error))}") from None
+
+
+def to_toml(recipe: Recipe) -> str:
+    """Write out every setting, defaults included."""
+    return tomli_w.dumps(msgspec.to_builtins(recipe))
+
+
+def flatten(recipe: Recipe) -> dict[str, Any]:
+    """Return the settings under dotted names."""
+    flat = {}
+    for key, value in msgspec.to_builtins(recipe).items():
+        flat |= {f"{key}.{inner}": value[inner] for inner in value} if isinstance(value, dict) else {key: value}
+    return flat
+
+
+def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
+    path = (BUILT_IN / f"{name}.toml" if name in built_in_names() else folder / name).resolve()
+    if not path.is_file():
+        raise HpeError(f"{name} is neither a recipe file nor a built-in recipe ({', '.join(built_in_names())})")
+    if path in within:
+        raise HpeError(f"{name} extends itself")
+    try:
+        table = _anchor(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except UnicodeDecodeError:
+        raise HpeError(f"{name}: save the recipe as UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write Windows paths in 'single quotes'" if re.search("hex value|Unescaped", str(error)) else ""
+        raise HpeError(f"{name}: not valid TOML: {error}{hint}") from None
+    parent = table.pop("extends", None)
+    return table if parent is None else _merge(_read(str(parent), path.parent, (*within, path)), table)
+
+
+def _anchor(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    paths = {
+        key: value for key in PATH_KEYS if isinstance(value := table.get(key), str) and value not in RESERVED_NAMES
+    }
+    return table | {
+        key: str((folder / Path(path.replace("\\", "/")).expanduser()).resolve()) for key, path in paths.items()
+    }
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    both = [key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)]
+    return base | changes | {key: base[key] | changes[key] for key in both}
+
+
+def _parse_change(change: str) -> dict[str, Any]:
+    """The value is TOML, or else bare text."""
+    key, equals, text = change.partition("=")
+    if not equals:
+        raise HpeError(f"expected KEY=VALUE, such as training.steps=100, not {change!r}")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()
+    section, dot, name = key.strip().partition(".")
+    return {section: {name: value} if dot else value}
+
+
+def _explain(message: str) -> str:
+    unknown = re.fullmatch(r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?", message, re.DOTALL)
+    if not unknown:
+        return message.replace("`$.", "`")
+    name, key = unknown[1].lower(), ".".join(filter(None, (unknown[2], unknown[1])))
+    known = ["extends", *(full for kind in get_args(Recipe) or [Recipe] for full in flatten(kind()))]
+    known += [full.partition(".")[0] for full in known]
+    elsewhere = [full for full in known if full.endswith(f".{name}")]
+    nearest = elsewhere or difflib.get_close_matches(key.lower(), known, 1)
+    return f"unknown setting {key!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")

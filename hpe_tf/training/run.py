@@ -1,0 +1,169 @@
+"""Running a recipe to its end, from wherever it last stopped."""
+
+import contextlib
+import dataclasses
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+from tensorboard.summary import Writer
+from tqdm import tqdm
+
+from hpe_tf.errors import HpeError
+from hpe_tf.nets.saving import save_network
+from hpe_tf.training.backend import assign, same_on_all_workers
+from hpe_tf.training.batches import Batches
+from hpe_tf.training.devices import Devices, use_devices
+from hpe_tf.training.job import Job, make_optimizer
+from hpe_tf.training.pose import pose_job
+from hpe_tf.training.recipe import Recipe
+from hpe_tf.training.run_folder import Report, RunFolder
+from hpe_tf.training.settings import Training
+
+DIVERGED_LOSS = 10  # times the first report's
+DIVERGED_SKIPS = 20  # steps within one report, more than float16 needs to find its loss scale
+
+log = logging.getLogger(__name__)
+
+
+def train(recipe: Recipe, path: str | Path, distribute: bool = False) -> Path:
+    """Train into the run folder `path`, resuming if it holds this recipe's checkpoint. Return the model's path."""
+    folder = RunFolder(Path(path))
+    folder.check(recipe)
+    with (
+        use_devices(recipe.training, distribute) as devices,
+        folder.claim() if devices.chief else contextlib.nullcontext(),
+    ):
+        job = build(recipe, devices)
+        if devices.chief:
+            folder.describe(recipe, dataclasses.asdict(devices))
+        _Loop(job, recipe.training, folder, devices.chief).run()
+        if devices.chief:
+            save_network(job.trainer.averaged, job.info, folder.model)
+    return folder.model
+
+
+def build(recipe: Recipe, devices: Devices) -> Job:
+    """Load the recipe's data, and build and compile its trainer."""
+    keras.utils.set_random_seed(recipe.training.seed)
+    job = pose_job(recipe, devices)
+    job.trainer.compile(make_optimizer(recipe.training, job.trainer.network), jit_compile=devices.xla)
+    job.trainer.optimizer.build(job.trainer.trainable_variables)
+    return job
+
+
+class _Loop:
+    """Calls `fit` for one report's steps at a time, and checks, logs and saves in between."""
+
+    def __init__(self, job: Job, training: Training, folder: RunFolder, chief: bool) -> None:
+        self.job, self.training, self.folder, self.chief = job, training, folder, chief
+        self.trainer = job.trainer
+        self.variables = [*self.trainer.weights, *self.trainer.optimizer.variables]
+        state, self.history = folder.load()
+        if state:
+            if [value.shape for value in state] != [tuple(variable.shape) for variable in self.variables]:
+                raise HpeError(f"{folder.checkpoint} does not fit this network; was it trained in another precision?")
+            assign(self.variables, state)
+        if not same_on_all_workers(self.step):
+            raise HpeError(f"the workers see different checkpoints; {folder.path} must be on a disk that they share")
+        self.saved_step, self.saved_at = self.step, time.monotonic()
+
+    @property
+    def step(self) -> int:
+        return int(self.trainer.step.numpy())
+
+    def run(self) -> None:
+        total, every = self.training.steps, self.training.report_every
+        if self.step:
+            log.info("resuming at step %d of %d", self.step, total)
+        batches = Batches(self.job.streams, self.training.seed)
+        starts = [stream.start for stream in self.job.streams.values()]
+        with (
+            tqdm(
+                total=total, initial=self.step, desc="training", unit="step", disable=None if self.chief else True
+            ) as bar,
+            _stopping_on_signals() as interrupted,
+        ):
+            progress = _Progress(bar, interrupted)
+            while (step := self.step) < total and not interrupted.is_set():
+                end = min(limit for limit in (total, step - step % every + every, *starts) if limit > step)
+                skipped, began = int(self.trainer.skipped.numpy()), time.monotonic()
+                fitted = self.trainer.fit(
+                    batches.from_step(step), steps_per_epoch=end - step, shuffle=False, verbose=0, callbacks=[progress]
+                )
+                report = {"step": self.step, **{name: values[0] for name, values in fitted.history.items()}}
+                report |= {
+                    "skipped": int(self.trainer.skipped.numpy()),
+                    "steps_per_second": (self.step - step) / (time.monotonic() - began),
+                }
+                self._check(report, report["skipped"] - skipped, self.step - step)
+                self._record(report | self.job.validate(), bar)
+                if time.monotonic() - self.saved_at >= self.training.checkpoint_seconds:
+                    self._save()
+            self._save()
+        if self.step < total:
+            log.info("stopped at step %d; run the same command to go on", self.step)
+            raise KeyboardInterrupt
+
+    def _check(self, report: Report, skipped: float, steps: int) -> None:
+        if skipped > max(DIVERGED_SKIPS, steps / 2) or report["skipped"] == self.training.steps:
+            reason = f"{skipped} of the last {steps} steps had a loss or gradient that was not finite"
+        elif self.history and report["loss"] > DIVERGED_LOSS * self.history[0]["loss"] > 0:
+            reason = f"the loss rose from {self.history[0]['loss']:.3g} to {report['loss']:.3g}"
+        elif not all(np.isfinite(weight.numpy()).all() for weight in self.trainer.network.weights):
+            reason = "a weight is not finite"
+        else:
+            return
+        kept = f"the checkpoint of step {self.saved_step} is kept" if self.saved_step else "there is no checkpoint yet"
+        raise HpeError(f"training diverged by step {self.step}: {reason}; {kept}. Lower training.learning_rate")
+
+    def _record(self, report: Report, bar: tqdm) -> None:
+        self.history.append(report)
+        if not self.chief:
+            return
+        with contextlib.closing(Writer(str(self.folder.path / "tensorboard"))) as board:
+            for name in report.keys() - {"step"}:
+                board.add_scalar(name, report[name], self.step)
+        with bar.external_write_mode():
+            log.info("  ".join(f"{name} {value:.5g}" for name, value in report.items()))
+
+    def _save(self) -> None:
+        if self.chief and self.step > self.saved_step:
+            self.folder.save([variable.numpy() for variable in self.variables], self.history)
+        self.saved_step, self.saved_at = self.step, time.monotonic()
+
+
+class _Progress(keras.callbacks.Callback):
+    """Hooks the start of a step: a hook at its end would make the host wait for the device."""
+
+    def __init__(self, bar: tqdm, interrupted: threading.Event) -> None:
+        super().__init__()
+        self.bar, self.interrupted = bar, interrupted
+
+    def on_train_batch_begin(self, batch: int, logs: object = None) -> None:
+        self.bar.update()
+        if self.interrupted.is_set():
+            self.model.stop_training = True
+
+
+@contextlib.contextmanager
+def _stopping_on_signals() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or termination request into an event. A second has its usual effect."""
+    interrupted = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def stop(number: int, _frame: object) -> None:
+        interrupted.set()
+        signal.signal(number, previous[number])
+
+    previous = {int(number): signal.signal(number, stop) for number in numbers}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
