@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from hpe_tf.cli.render import render
 from hpe_tf.cli.train import train
 from hpe_tf.errors import HpeError
 
@@ -21,6 +22,7 @@ def hpe() -> None:
     """Head pose estimation for edge devices."""
 
 
+app.command()(render)
 app.command()(train)
 
 

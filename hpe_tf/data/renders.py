@@ -1,0 +1,78 @@
+"""Folders written by `hpe render`, and the ready renders that come with the package."""
+
+import hashlib
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from hpe_tf.data.faces import Faces
+from hpe_tf.errors import HpeError
+from hpe_tf.files import cache_folder
+from hpe_tf.geometry.boxes import box_around
+
+FORMAT_VERSION = 1
+LABELS = "labels.npz"
+SETTINGS = "renders.json"
+UNFINISHED = "unfinished.json"
+"""Holds the settings until everything else is written, and is then renamed to `SETTINGS`."""
+BUNDLE = Path(__file__).with_name("renders.zip")
+
+
+class RenderSettings(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    count: int
+    seed: int
+    size: int
+    views: int
+
+    def __str__(self) -> str:
+        return f"count {self.count}, seed {self.seed}, size {self.size}, views {self.views}"
+
+
+def read_settings(path: Path) -> RenderSettings:
+    try:
+        settings = msgspec.json.decode(path.read_bytes(), type=RenderSettings)
+    except msgspec.DecodeError as error:
+        raise HpeError(f"{path} is damaged: {error}") from None
+    if settings.format_version > FORMAT_VERSION:
+        raise HpeError(f"{path} has format version {settings.format_version}; upgrade hpe_tf to read it")
+    return settings
+
+
+def read_labels(folder: Path) -> Faces:
+    """Read a folder's labels, whether or not it is marked as finished."""
+    try:
+        with (folder / LABELS).open("rb") as file, np.load(file) as arrays:
+            labels = {name: arrays[name] for name in ("files", "rotations", "landmarks", "visible")}
+    except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
+        raise HpeError(f"{folder / LABELS} is damaged; delete the folder and render it again") from None
+    return Faces("renders", folder, boxes=box_around(labels["landmarks"]), **labels)
+
+
+def read_renders(folder: str | Path) -> Faces:
+    """Read a finished render. Its images are RGBA with straight alpha."""
+    folder = Path(folder)
+    if (folder / UNFINISHED).exists():
+        raise HpeError(f"{folder} is an unfinished render; run the same `hpe render` command again")
+    if not (folder / SETTINGS).exists():
+        raise HpeError(f"{folder} has no {SETTINGS}, so `hpe render` did not write it")
+    read_settings(folder / SETTINGS)
+    return read_labels(folder)
+
+
+def bundled_renders() -> Faces:
+    """Return the renders in the package, which need no OpenGL. The first call unpacks them into the cache."""
+    folder = cache_folder() / f"renders-{hashlib.sha256(BUNDLE.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            shutil.unpack_archive(BUNDLE, Path(scratch, "renders"))
+            try:
+                Path(scratch, "renders").rename(folder)
+            except OSError:
+                if not folder.exists():  # Otherwise another process has just done the same.
+                    raise
+    return read_renders(folder)

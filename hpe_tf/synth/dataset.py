@@ -1,0 +1,104 @@
+"""Rendering a data set into a folder, on all cores."""
+
+import logging
+import multiprocessing
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import msgspec
+import numpy as np
+from tqdm import tqdm
+
+from hpe_tf.data.faces import Faces
+from hpe_tf.data.renders import LABELS, SETTINGS, UNFINISHED, RenderSettings, read_labels, read_renders, read_settings
+from hpe_tf.errors import HpeError
+from hpe_tf.files import replacing
+from hpe_tf.synth.renderer import BATCH
+from hpe_tf.synth.sheet import write_sheet
+from hpe_tf.synth.worker import PHASES, image_name, render_batch, start_worker
+
+SIZES = range(32, 513)
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}  # the last is llvmpipe's
+
+log = logging.getLogger(__name__)
+
+
+def render_dataset(
+    folder: str | Path, count: int, seed: int = 0, size: int = 176, views: int = 4, workers: int | None = None
+) -> Faces:
+    """Render `count` labelled heads, `views` of each person, as RGBA images of `size` pixels.
+
+    The result does not depend on `workers`, which defaults to one for each core. A folder that already holds this
+    render is left as it is. Workers are spawned, so a script must call this under `if __name__ == "__main__"`.
+    """
+    folder, settings = Path(folder), RenderSettings(count=count, seed=seed, size=size, views=views)
+    workers = len(os.sched_getaffinity(0)) if workers is None else workers
+    for name, value, least in (("count", count, 1), ("seed", seed, 0), ("views", views, 1), ("workers", workers, 1)):
+        if value < least:
+            raise HpeError(f"{name} must be at least {least}, not {value}")
+    if size not in SIZES:
+        raise HpeError(f"size must be from {SIZES[0]} to {SIZES[-1]} pixels, not {size}")
+
+    _claim(folder, settings)
+    if not (folder / SETTINGS).exists():
+        labels = _render(folder, settings, workers)
+        with replacing(folder / LABELS) as path:
+            np.savez(path, allow_pickle=False, files=np.array([image_name(i) for i in range(count)]), **labels)
+        write_sheet(read_labels(folder), folder / "sheet.jpg")
+        (folder / UNFINISHED).replace(folder / SETTINGS)
+    return read_renders(folder)
+
+
+def _claim(folder: Path, settings: RenderSettings) -> None:
+    """Mark a new or empty folder as this render's. Refuse one that holds anything else."""
+    for marker in (folder / SETTINGS, folder / UNFINISHED):
+        if marker.exists():
+            if (found := read_settings(marker)) != settings:
+                raise HpeError(f"{folder} holds another render ({found}); choose a new folder or delete this one")
+            return
+    if folder.exists() and any(folder.iterdir()):
+        raise HpeError(f"{folder} is not empty; choose a new folder")
+    with replacing(folder / UNFINISHED) as path:
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(settings)))
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    """Spawn, as a fork of a process that has loaded JAX or TensorFlow can deadlock."""
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker)
+    try:
+        yield pool
+    except BrokenProcessPool:
+        raise HpeError("a rendering process died; if memory ran out, use fewer workers") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _render(folder: Path, settings: RenderSettings, workers: int) -> dict[str, np.ndarray]:
+    """Write the images and return their labels."""
+    count, started = settings.count, time.perf_counter()
+    ranges = [range(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
+    workers = min(workers, len(ranges))
+    labels: dict[str, np.ndarray] = {}
+    seconds = np.zeros(len(PHASES))
+    with _pool(workers) as pool, tqdm(total=count, desc="rendering", unit=" images", disable=None) as progress:
+        with patch.dict(os.environ, ONE_THREAD):  # Workers start here, and read these as their libraries load.
+            batches = pool.map(partial(render_batch, folder, settings), ranges)
+        for indices, batch in zip(ranges, batches, strict=True):
+            for name, values in batch.labels.items():
+                if name not in labels:
+                    labels[name] = np.empty((count, *values.shape[1:]), np.float32)
+                labels[name][indices.start : indices.stop] = values
+            seconds += batch.seconds
+            progress.update(len(indices))
+    phases = ", ".join(f"{name} {1000 * spent / count:.2f}" for name, spent in zip(PHASES, seconds, strict=True))
+    rate = count / (time.perf_counter() - started)
+    log.debug("%.0f images/s with %d workers on %s; ms an image in a worker: %s", rate, workers, batch.device, phases)
+    return labels

@@ -1,0 +1,88 @@
+"""What a worker process does: render one batch of a data set to files."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hpe_tf.data.renders import RenderSettings
+from hpe_tf.synth.renderer import Renderer, Shot
+from hpe_tf.synth.subject import random_subject
+from hpe_tf.synth.view import random_view
+
+PHASES = ("start", "subjects", "draw", "read", "write")
+SUBJECT_STREAM, VIEW_STREAM = 0, 1
+
+
+@dataclass(frozen=True)
+class Batch:
+    labels: dict[str, np.ndarray]
+    seconds: np.ndarray
+    """Spent in each of `PHASES`."""
+    device: str
+
+
+def image_name(index: int) -> str:
+    return f"images/{index // 1000:03d}/{index:06d}.png"
+
+
+def start_worker() -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+    cv2.setNumThreads(1)
+
+
+def plan_shots(settings: RenderSettings, indices: range) -> list[Shot]:
+    """Every subject and view has a random stream of its own, so nothing depends on who renders what."""
+    subjects = {
+        number: random_subject(np.random.default_rng([settings.seed, SUBJECT_STREAM, number]))
+        for number in {index // settings.views for index in indices}
+    }
+    shots = []
+    for index in indices:
+        subject = subjects[index // settings.views]
+        shots.append((subject, random_view(subject, np.random.default_rng([settings.seed, VIEW_STREAM, index]))))
+    return shots
+
+
+_renderer = cache(Renderer)
+
+
+def render_batch(folder: Path, settings: RenderSettings, indices: range) -> Batch:
+    times = [time.perf_counter()]
+    renderer = _renderer(settings.size)
+    times.append(time.perf_counter())
+    shots = plan_shots(settings, indices)
+    times.append(time.perf_counter())
+    renderer.draw(shots)
+    times.append(time.perf_counter())
+    images, visible = renderer.read(len(shots))
+    times.append(time.perf_counter())
+    for index, image in zip(indices, images, strict=True):
+        path = folder / image_name(index)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # With no level given, OpenCV uses its quickest PNG settings.
+        path.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA))[1].tobytes())
+    times.append(time.perf_counter())
+    labels = {
+        "rotations": np.array([view.rotation for _, view in shots]),
+        "landmarks": np.array([view.landmarks for _, view in shots]) * settings.size,
+        "visible": visible,
+    }
+    return Batch(labels, np.array([end - start for start, end in pairwise(times)]), renderer.gl.info["GL_RENDERER"])
