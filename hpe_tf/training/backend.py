@@ -16,7 +16,7 @@ else:
 
 
 def fused(function: Function) -> Function:
-    """Compile with XLA even when the rest of the step is not. On a CPU, XLA helps pixel arithmetic and hurts networks."""
+    """Compile with XLA even if the rest of the step is not. On a CPU it helps pixel work and hurts networks."""
     return function if ON_JAX else tf.function(function, jit_compile=True, autograph=False)
 
 

@@ -3,7 +3,7 @@
 import itertools
 import mmap
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +38,7 @@ class Batches:
         self._resident = _copy_to_accelerator(streams) if ON_JAX else None
 
     def from_step(self, step: int = 0) -> Any:
-        """Return input for `fit`, with the streams that have started by `step`. It never ends: set `steps_per_epoch`."""
+        """Return endless input for `fit`, with the streams that have started by `step`. Set `steps_per_epoch`."""
         names = [name for name, stream in self.streams.items() if stream.start <= step]
         if not ON_JAX:
             return self._tf_dataset(step, names)
@@ -77,16 +77,27 @@ class Batches:
         if any(self.streams[name].count % replicas for name in names):
             raise HpeError(f"the batch size must be a multiple of the number of devices, {replicas}")
 
-        def shares(own: np.ndarray) -> Iterator[tuple[Batch]]:
-            for at in itertools.count(step):
-                rows = {name: np.split(self.rows(name, at), replicas) for name in names}
-                yield from ((self.read({name: rows[name][replica] for name in names}),) for replica in own)
+        def share(at: int, replica: int) -> list[np.ndarray]:
+            return tf.nest.flatten(
+                self.read({name: np.split(self.rows(name, at), replicas)[replica] for name in names})
+            )
 
         def dataset(context: Any) -> Any:
-            own = np.split(np.arange(replicas), context.num_input_pipelines)[context.input_pipeline_id]
-            signature = tf.nest.map_structure(lambda rows: tf.TensorSpec(rows.shape, rows.dtype), next(shares(own)))
-            return tf.data.Dataset.from_generator(lambda: shares(own), output_signature=signature).prefetch(
-                2 * len(own)
+            own = replicas // context.num_input_pipelines
+            example = self.read({name: np.zeros(self.streams[name].count // replicas, int) for name in names})
+            arrays = tf.nest.flatten(example)
+
+            def load(number: Any) -> tuple[Batch]:
+                place = [number // own, number % own + own * context.input_pipeline_id]
+                tensors = tf.numpy_function(share, place, [array.dtype for array in arrays])
+                shaped = [tf.ensure_shape(tensor, array.shape) for tensor, array in zip(tensors, arrays, strict=True)]
+                return (tf.nest.pack_sequence_as(example, shaped),)
+
+            # `from_generator` would be shorter, but it makes malloc return every large block to the system at once.
+            return (
+                tf.data.Dataset.counter(step * own)
+                .map(tf.autograph.experimental.do_not_convert(load))
+                .prefetch(2 * own)
             )
 
         if tf.distribute.has_strategy():

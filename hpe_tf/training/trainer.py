@@ -91,7 +91,7 @@ class Trainer(keras.Model):
         backend.apply_gradients(self.optimizer, gradients, trainable)
 
         finite = ops.isfinite(loss + norm)
-        backend.assign(guarded, [ops.where(finite, new, old) for new, old in zip(guarded, before, strict=True)])
+        backend.assign(guarded, [ops.where(finite, new.value, old) for new, old in zip(guarded, before, strict=True)])
         self._follow_network()
         self.step.assign(self.step + 1)
         self.skipped.assign(self.skipped + 1 - ops.cast(finite, "int32"))
