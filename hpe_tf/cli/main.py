@@ -5,6 +5,10 @@ import sys
 
 import typer
 
+from hpe_tf.cli.bench import bench
+from hpe_tf.cli.eval import evaluate
+from hpe_tf.cli.export import export
+from hpe_tf.cli.predict import predict
 from hpe_tf.cli.render import render
 from hpe_tf.cli.train import train
 from hpe_tf.errors import HpeError
@@ -22,8 +26,12 @@ def hpe() -> None:
     """Head pose estimation for edge devices."""
 
 
+app.command()(predict)
 app.command()(render)
 app.command()(train)
+app.command("eval")(evaluate)
+app.command()(export)
+app.command()(bench)
 
 
 def main() -> None:

@@ -47,10 +47,14 @@ def read_image(path: str | Path, alpha: bool = False) -> np.ndarray:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA) if alpha else rgb
 
 
+def can_write(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and cv2.haveImageWriter(f"image{path.suffix}")
+
+
 def write_image(path: str | Path, rgb: np.ndarray) -> None:
     """Write (H, W, 3) RGB or (H, W, 4) RGBA in the format that the suffix names."""
     path = Path(path)
-    if not cv2.haveImageWriter(f"image{path.suffix}"):
+    if not can_write(path):
         raise HpeError(f"{path}: not an image format that can be written; use .jpg or .png")
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGBA2BGRA if rgb.shape[2] == 4 else cv2.COLOR_RGB2BGR)
     done, data = cv2.imencode(path.suffix, bgr)

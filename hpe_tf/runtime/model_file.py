@@ -5,7 +5,7 @@ import struct
 import threading
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class Model(ABC):
 
     @abstractmethod
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        """Map (N, H, W, 3) uint8 RGB to the (N, ...) float32 output."""
+        """Map (N, H, W, 3) uint8 RGB, with N of one or more, to the (N, ...) float32 output."""
 
 
 def resolve_model(model: str | Path) -> Path:
@@ -48,7 +48,7 @@ def load_model(model: str | Path, threads: int = 1) -> Model:
     if threads < 1:
         raise HpeError(f"threads must be 1 or more, not {threads}")
     path = resolve_model(model)
-    kind = {".tflite": LiteRtModel, ".onnx": OnnxModel, ".keras": KerasModel}.get(path.suffix.lower())
+    kind = FORMATS.get(path.suffix.lower())
     if kind is None:
         raise HpeError(f"{path}: a model file ends in .tflite, .onnx or .keras")
     try:
@@ -63,7 +63,7 @@ def load_model(model: str | Path, threads: int = 1) -> Model:
 
 
 class LiteRtModel(Model):
-    """A .tflite file with a batch size of one."""
+    """A .tflite file with a batch size of one. Its height and width may be free, as a detector's are."""
 
     def __init__(self, path: Path, threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter
@@ -76,17 +76,21 @@ class LiteRtModel(Model):
         (source,), (result,) = self.interpreter.get_input_details(), self.interpreter.get_output_details()
         if (source["dtype"], result["dtype"]) != (np.uint8, np.float32):
             raise HpeError("the model must take uint8 and give float32")
-        self._input, self._output, self._shape = source["index"], result["index"], tuple(result["shape"][1:])
+        self._input, self._output, self._shape = source["index"], result["index"], tuple(source["shape"][1:].tolist())
         self._lock = threading.Lock()
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        output = np.empty((len(images), *self._shape), np.float32)
+        outputs = []
         with self._lock:
+            if images.shape[1:] != self._shape:
+                self.interpreter.resize_tensor_input(self._input, (1, *images.shape[1:]), strict=True)
+                self.interpreter.allocate_tensors()
+                self._shape = images.shape[1:]
             for row in range(len(images)):
                 self.interpreter.set_tensor(self._input, images[row : row + 1])
                 self.interpreter.invoke()
-                output[row] = self.interpreter.get_tensor(self._output)
-        return output
+                outputs.append(self.interpreter.get_tensor(self._output))
+        return np.concatenate(outputs)
 
 
 class OnnxModel(Model):
@@ -121,6 +125,9 @@ class KerasModel(Model):
     def __call__(self, images: np.ndarray) -> np.ndarray:
         batches = (images[start : start + self.BATCH] for start in range(0, len(images), self.BATCH))
         return np.concatenate([self.network.predict_on_batch(batch.astype(np.float32)) for batch in batches])
+
+
+FORMATS: dict[str, Callable[[Path, int], Model]] = {".tflite": LiteRtModel, ".onnx": OnnxModel, ".keras": KerasModel}
 
 
 def tflite_metadata(content: bytes, name: str) -> bytes | None:

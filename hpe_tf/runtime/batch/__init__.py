@@ -1,0 +1,1 @@
+"""Predicting on files: what `hpe predict` adds to `Estimator` and `Tracker`."""

@@ -1,0 +1,76 @@
+"""Users' own face boxes, from a CSV table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hpe_tf.errors import HpeError
+from hpe_tf.runtime.batch.paths import Source, is_video
+from hpe_tf.tables import BOX_COLUMNS, Table, read_table
+
+
+class BoxTable:
+    """The columns x0, y0, x1, y1, with `path` when there are several sources and `frame` when there is a video."""
+
+    def __init__(self, path: Path, sources: Sequence[Source]) -> None:
+        table = read_table(path, BOX_COLUMNS)
+        if not table.has("path") and len(sources) > 1:
+            raise HpeError(f"{path}: with several inputs, the table needs a path column")
+        self._boxes = table.boxes()
+        owners = _owners(table, sources) if table.has("path") else [sources[0]] * len(self._boxes)
+        named = set(owners)
+        self.sources = [source for source in sources if source in named]
+        """The sources that have boxes."""
+        if not self.sources:
+            raise HpeError(f"{path}: no row names any of the inputs")
+        frames = _frames(table) if any(map(is_video, self.sources)) else [0] * len(owners)
+        self._rows = defaultdict(list)
+        for row, (owner, frame) in enumerate(zip(owners, frames, strict=True)):
+            if owner is not None:
+                self._rows[owner, frame if is_video(owner) else 0].append(row)
+
+    def __call__(self, source: Source, frame: int) -> np.ndarray:
+        """Return the (N, 4) boxes of one photo or frame, in the table's order."""
+        return self._boxes[self._rows.get((source, frame), [])]
+
+
+def _frames(table: Table) -> list[int]:
+    if not table.has("frame"):
+        raise HpeError(f"{table.file}: boxes for a video need a frame column")
+    frames = table.numbers("frame")[:, 0]
+    for row in np.flatnonzero((frames < 0) | (frames % 1 != 0)).tolist():
+        raise table.error(row, f"frames are whole numbers from 0, not {frames[row]:g}")
+    return [int(frame) for frame in frames]
+
+
+def _owners(table: Table, sources: Sequence[Source]) -> Sequence[Source | None]:
+    """Return the source that each row names, or None for a file that is not among them.
+
+    A path is read from the table's folder, then from the current one. If neither exists, as when the table comes from
+    another computer, it means the source whose path ends most like it.
+    """
+    files = {source.resolve(): source for source in sources if isinstance(source, Path)}
+    by_name = defaultdict(list)
+    for source in files.values():
+        by_name[source.name].append(source)
+    names = table.paths()
+    owners: dict[str, Path | None] = {}
+    guessed: dict[Path, str] = {}
+    for row, name in enumerate(names):
+        if name in owners:
+            continue
+        existing = [path.resolve() for path in (table.file.parent / name, Path(name)) if path.is_file()]
+        owners[name] = next((files[path] for path in existing if path in files), None)
+        if not existing and (alike := by_name.get(Path(name).name)):
+            lengths = [_shared_tail(Path(name), source.absolute()) for source in alike]
+            owners[name] = best = alike[int(np.argmax(lengths))]
+            if lengths.count(max(lengths)) > 1 or guessed.setdefault(best, name) != name:
+                raise table.error(row, f"cannot tell which input {name} is; give its path from the table's folder")
+    return [owners[name] for name in names]
+
+
+def _shared_tail(a: Path, b: Path) -> int:
+    same = [x == y for x, y in zip(reversed(a.parts), reversed(b.parts), strict=False)]
+    return [*same, False].index(False)

@@ -1,0 +1,76 @@
+"""Which files a prediction reads, and where their drawings go."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from hpe_tf.errors import HpeError
+from hpe_tf.runtime.images import IMAGE_SUFFIXES, can_write, find_images
+from hpe_tf.runtime.video import CODECS, VIDEO_SUFFIXES
+
+Source = Path | int
+"""A file, or a camera's index."""
+
+
+def is_video(source: Source) -> bool:
+    return isinstance(source, int) or source.suffix.lower() in VIDEO_SUFFIXES
+
+
+def find_sources(inputs: Sequence[str]) -> list[Source]:
+    """Expand folders into their photos and videos, in order and once each. A number that names no file is a camera."""
+    sources: list[Source] = []
+    for name in inputs:
+        path = Path(name)
+        if name and path.is_dir():
+            found = find_images(path, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+            if not found:
+                raise HpeError(f"{path}: this folder holds no photos or videos")
+            sources += found
+        elif name and path.exists():
+            sources.append(path)
+        elif name.isdecimal() and len(name) < 4:
+            sources.append(int(name))
+        else:
+            raise HpeError(f"{name}: no such file or folder")
+    return list(dict.fromkeys(sources))
+
+
+def drawing_paths(sources: Sequence[Source], target: Path) -> dict[Source, Path]:
+    """Say where each source is drawn: in the file `target`, or in a mirror of the sources' folders below it."""
+    if target.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES and not target.is_dir():
+        if len(sources) > 1:
+            raise HpeError(f"{target}: {len(sources)} inputs cannot be drawn in one file; name a folder")
+        if not _suits(target, sources[0]):
+            formats = ", ".join(CODECS) if is_video(sources[0]) else ".jpg, .png, .webp"
+            raise HpeError(f"{target}: this input can be drawn as {formats}")
+        return {sources[0]: target}
+    files = {source: Path(os.path.normpath(source.absolute())) for source in sources if isinstance(source, Path)}
+    root = os.path.commonpath([file.parent for file in files.values()] or [Path()])
+    paths = {}
+    for source in sources:
+        path = target / (files[source].relative_to(root) if isinstance(source, Path) else f"camera{source}")
+        added = "" if _suits(path, source) else ".mp4" if is_video(source) else ".jpg"
+        paths[source] = path.with_name(path.name + added)
+    return paths
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Source | None]) -> None:
+    """Refuse outputs that would replace an input or each other, under any name."""
+    taken = {_identity(path) for path in inputs if isinstance(path, Path)}
+    for path in outputs:
+        if path.is_dir():
+            raise HpeError(f"{path} is a folder; name a file")
+        if (identity := _identity(path)) in taken:
+            raise HpeError(f"{path} is also an input or another output; write somewhere else")
+        taken.add(identity)
+
+
+def _suits(path: Path, source: Source) -> bool:
+    return path.suffix.lower() in CODECS if is_video(source) else can_write(path)
+
+
+def _identity(path: Path) -> tuple[int, int] | Path:
+    if not path.exists():
+        return path.resolve()
+    status = path.stat()
+    return status.st_dev, status.st_ino

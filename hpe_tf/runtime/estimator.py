@@ -1,0 +1,163 @@
+"""Poses from one image."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpe_tf.errors import HpeError
+from hpe_tf.geometry.boxes import box_around, centre_and_side, overlap
+from hpe_tf.geometry.crop import crop, from_crop
+from hpe_tf.runtime.arrays import Image, as_boxes, as_image
+from hpe_tf.runtime.camera import Camera
+from hpe_tf.runtime.decode import decode_landmarks, decode_rotations, decode_scores
+from hpe_tf.runtime.info import POSE_OUTPUTS
+from hpe_tf.runtime.model_file import Model, load_model
+from hpe_tf.runtime.poses import Poses
+
+MIN_SCORE = 0.5
+HOPELESS_SCORE = 0.05  # below this there is no face to centre a second crop on
+RECROP_ERROR = 0.08  # a change in a box's centre or side, as a share of its side, that earns another pass
+MAX_PASSES = 3
+SAME_FACE_OVERLAP = 0.4
+MAX_FACES = 2000
+
+
+class FaceFinder(Protocol):
+    def detect(self, rgb: np.ndarray, min_face: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return (N, 4) boxes that may hold a face, and their (N,) scores."""
+
+
+class Estimator:
+    """Finds faces and estimates their poses. Threads may share one.
+
+    Args:
+        model: "default", "large", a run folder, or a .tflite, .onnx or .keras file.
+        threads: for each network.
+        min_score: found faces that score less are left out. Given boxes never are.
+        min_face: the side in pixels of the smallest face to look for. Larger is faster.
+        fov: the horizontal field of view in degrees. With it, or with `intrinsics`, a (3, 3) camera matrix, poses are
+            relative to the camera's axis. Without, each is relative to the line from the camera to that face.
+        detector: to use instead of the built-in one.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Model = "default",
+        threads: int = 1,
+        *,
+        min_score: float = MIN_SCORE,
+        min_face: float | None = None,
+        fov: float | None = None,
+        intrinsics: ArrayLike | None = None,
+        detector: FaceFinder | None = None,
+    ) -> None:
+        if not 0 <= min_score <= 1:
+            raise HpeError(f"the minimum score is from 0 to 1, not {min_score}")
+        if min_face is not None and not 0 < min_face < np.inf:
+            raise HpeError(f"the smallest face is a positive number of pixels, not {min_face}")
+        self.model = model if isinstance(model, Model) else load_model(model, threads)
+        self.info = self.model.info
+        if self.info.output not in POSE_OUTPUTS.values():
+            raise HpeError(f"{model} is a face detector, not a pose model")
+        self.threads, self.min_score, self.min_face = threads, min_score, min_face
+        self.camera = None if fov is None and intrinsics is None else Camera(fov, intrinsics)
+        self.locates = self.info.output == "face"
+        """Whether the model predicts its own box and face score."""
+        if detector is not None:
+            self.detector = detector
+
+    @cached_property
+    def detector(self) -> FaceFinder:
+        """The built-in detector is loaded on first use: callers with their own boxes never pay for it."""
+        from hpe_tf.runtime.detector import Detector
+
+        return Detector(threads=self.threads)
+
+    def predict(self, image: Image, boxes: ArrayLike | None = None, *, refine: bool = False) -> Poses:
+        """Return the poses in `image`: uint8 RGB, RGBA or grey pixels, or a file's path.
+
+        Without `boxes`, find the faces, largest first. With (N, 4) x0, y0, x1, y1 `boxes`, return one pose for each, in
+        order, from one pass of the network. `refine` first fits each box to its face, for boxes from another detector.
+        """
+        rgb = as_image(image)
+        if boxes is None:
+            return self.find(rgb)
+        checked = as_boxes(boxes, rgb)
+        if refine and not self.locates:
+            raise HpeError("this model predicts no landmarks, so it cannot refine boxes")
+        return self.follow(rgb, checked) if refine else self._estimate(rgb, checked)
+
+    def find(self, rgb: np.ndarray, known: np.ndarray | None = None) -> Poses:
+        """Detect and verify the faces in checked pixels, except those at (K, 4) `known` boxes."""
+        boxes, scores = self.detector.detect(rgb, self.min_face)
+        if len(boxes) > MAX_FACES:
+            raise HpeError(f"images are limited to {MAX_FACES} faces, and this one may have {len(boxes)}")
+        if known is not None:
+            new = (overlap(boxes, known) < SAME_FACE_OVERLAP).all(axis=1)
+            boxes, scores = boxes[new], scores[new]
+        boxes = boxes.astype(np.float64)
+        poses = self.follow(rgb, boxes) if self.locates else replace(self._estimate(rgb, boxes), scores=scores)
+        poses = distinct(poses[poses.scores >= self.min_score])
+        largest_first = np.argsort(-centre_and_side(poses.boxes)[1], kind="stable")
+        return replace(poses[largest_first], ids=np.arange(len(poses)))
+
+    def follow(self, rgb: np.ndarray, boxes: np.ndarray) -> Poses:
+        """Fit (N, 4) rough boxes to their faces in checked pixels. A box that was far off is cropped again."""
+        crops, output = boxes.copy(), self._run(rgb, boxes)
+        for passes in range(1, MAX_PASSES + 1):
+            landmarks = from_crop(decode_landmarks(output), crops, self.info.crop_margin)
+            fitted, scores = box_around(landmarks), decode_scores(output)
+            rows = zip(crops.tolist(), fitted.tolist(), scores.tolist(), strict=True)
+            again = [row for row, (old, new, score) in enumerate(rows) if score > HOPELESS_SCORE and _moved(old, new)]
+            if not again or passes == MAX_PASSES:
+                break
+            crops[again] = fitted[again]
+            output[again] = self._run(rgb, crops[again])
+        return Poses(self._rotations(rgb, fitted, output), fitted, scores, np.arange(len(boxes)), landmarks)
+
+    def _run(self, rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """Crop (N, 4) boxes and return the network's (N, width) output."""
+        size = self.info.input_size
+        if not len(boxes):
+            width = next(width for width, output in POSE_OUTPUTS.items() if output == self.info.output)
+            return np.empty((0, width), np.float32)
+        crops = np.empty((len(boxes), size, size, 3), np.uint8)
+        for row, box in enumerate(boxes.tolist()):
+            crops[row] = crop(rgb, box, size, self.info.crop_margin)
+        return self.model(crops)
+
+    def _estimate(self, rgb: np.ndarray, boxes: np.ndarray) -> Poses:
+        count, output = len(boxes), self._run(rgb, boxes)
+        if self.locates:
+            scores, landmarks = decode_scores(output), from_crop(decode_landmarks(output), boxes, self.info.crop_margin)
+        else:
+            scores, landmarks = np.ones(count, np.float32), np.empty((count, 0, 2))
+        return Poses(self._rotations(rgb, boxes, output), boxes, scores, np.arange(count), landmarks)
+
+    def _rotations(self, rgb: np.ndarray, boxes: np.ndarray, output: np.ndarray) -> np.ndarray:
+        rotations = decode_rotations(output, self.info)
+        if self.camera is None:
+            return rotations
+        return self.camera.towards(centre_and_side(boxes)[0], rgb.shape[1], rgb.shape[0]) @ rotations
+
+
+def distinct(poses: Poses) -> Poses:
+    """Where several boxes have settled on one face, keep the one that scores best."""
+    if len(poses) < 2:
+        return poses
+    same = overlap(poses.boxes, poses.boxes) >= SAME_FACE_OVERLAP
+    keep = np.zeros(len(poses), bool)
+    for row in np.argsort(-poses.scores, kind="stable"):
+        keep[row] = not same[row, keep].any()
+    return poses[keep]
+
+
+def _moved(old: list[float], new: list[float]) -> bool:
+    """Say whether the square crops of two boxes differ enough to matter."""
+    old_side, new_side = (max(x1 - x0, y1 - y0) for x0, y0, x1, y1 in (old, new))
+    shift_x, shift_y = ((new[axis] + new[axis + 2] - old[axis] - old[axis + 2]) / 2 for axis in (0, 1))
+    return new_side >= 1 and max(abs(shift_x), abs(shift_y), abs(new_side - old_side) / 2) > RECROP_ERROR * new_side

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from hpe_tf import HpeError, draw_poses
+from hpe_tf.runtime.drawing import AXIS_COLOURS
+
+FACES = (10, 20, 30, 50), (120, 200, 60, 80)
+BOXES = np.array([[20, 30, 70, 80], [200, 60, 280, 140]])
+
+
+@pytest.mark.parametrize("output", ["face", "rotation", "angles"])
+def test_given_boxes_get_one_pass_each_in_order(toy, output):
+    estimator = toy.estimator(output)
+    poses = estimator.predict(toy.scene(*FACES), boxes=BOXES[::-1] + 3)
+    assert (estimator.model.passes, estimator.detector.calls) == (2, 0)
+    np.testing.assert_array_equal(poses.boxes, BOXES[::-1] + 3)
+    np.testing.assert_allclose(np.c_[poses.yaw, poses.pitch, poses.roll], [toy.angles[120], toy.angles[10]], atol=1e-4)
+    np.testing.assert_allclose(
+        Rotation.from_quat(poses.quaternion[0]).as_matrix(), toy.rotation(*toy.angles[120]), 1e-5
+    )
+
+
+def test_found_boxes_are_refined_verified_merged_and_sorted(toy):
+    estimator = toy.estimator()
+    estimator.detector.extra = [[100, 100, 150, 150], [210, 55, 285, 130]]
+    poses = estimator.predict(toy.scene(*FACES))
+    np.testing.assert_allclose(poses.boxes, BOXES[::-1], atol=1.5)
+    assert poses.ids.tolist() == [0, 1] and poses.landmarks.shape == (2, 68, 2)
+    np.testing.assert_allclose(poses.yaw, [-40, 30], atol=1e-4)
+
+
+def test_only_boxes_that_were_far_off_get_another_pass(toy):
+    estimator = toy.estimator()
+    poses = estimator.predict(toy.scene(*FACES), BOXES + np.array([[1], [9]]), refine=True)
+    assert estimator.model.passes == 3
+    np.testing.assert_allclose(poses.boxes, BOXES, atol=1.5)
+
+
+def test_a_model_without_landmarks_keeps_the_detectors_boxes_and_scores(toy):
+    estimator, rgb = toy.estimator("rotation"), toy.scene(FACES[0])
+    poses = estimator.predict(rgb)
+    np.testing.assert_allclose(poses.boxes, estimator.detector.detect(rgb)[0])
+    assert poses.scores == pytest.approx([0.8])
+    with pytest.raises(HpeError, match="cannot refine"):
+        estimator.predict(rgb, BOXES, refine=True)
+
+
+@pytest.mark.parametrize("output", ["face", "rotation", "angles"])
+@pytest.mark.parametrize("boxes", [None, []])
+def test_no_face_gives_an_empty_result(toy, output, boxes):
+    poses = toy.estimator(output, fov=60).predict(toy.scene(), boxes)
+    assert not poses and list(poses) == []
+    assert (poses.yaw.shape, poses.quaternion.shape, poses.boxes.shape) == ((0,), (0, 4), (0, 4))
+    np.testing.assert_array_equal(draw_poses(toy.scene(), poses), toy.scene())
+
+
+def test_images_in_any_layout_give_the_same_pose(toy, tmp_path):
+    rgb = toy.scene(*FACES)
+    frozen = rgb.copy()
+    frozen.flags.writeable = False
+    Image.fromarray(rgb).save(tmp_path / "a.png")
+    palette = Image.fromarray(rgb).quantize()
+    layouts = rgb[..., ::-1].copy()[..., ::-1], np.asfortranarray(rgb), frozen, np.dstack([rgb, rgb[..., 0]])
+    for image in (*layouts, tmp_path / "a.png", str(tmp_path / "a.png"), palette):
+        assert toy.estimator().predict(image, BOXES[1]).yaw == pytest.approx([-40], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("image", "boxes", "message"),
+    [
+        (np.zeros((50, 50, 3)), None, "not float64"),
+        (np.zeros((3, 50, 50), np.uint8), None, r"not \(3, 50, 50\)"),
+        (np.zeros((1, 50, 50, 3), np.uint8), None, "shape"),
+        (np.zeros((0, 50, 3), np.uint8), None, "shape"),
+        (np.zeros((1, 40_000), np.uint8), None, "limited"),
+        (None, None, "None"),
+        ("missing.jpg", None, "missing.jpg"),
+        (..., [[1, 2, 3]], r"not \(1, 3\)"),
+        (..., [[1, 2, 30, 40], [1]], "numbers"),
+        (..., [[1, 2, 30, 40], [1, 2, np.nan, 40]], "box 1 .* NaN"),
+        (..., [50, 50, 40, 40], "empty"),
+        (..., [0.2, 0.2, 0.7, 0.9], "in pixels"),
+        (..., [400, 10, 450, 60], "outside the 320×180"),
+    ],
+)
+def test_bad_input_is_named(toy, image, boxes, message):
+    with pytest.raises(HpeError, match=message):
+        toy.estimator().predict(toy.scene() if image is ... else image, boxes)
+
+
+@pytest.mark.parametrize(
+    "options", [{"fov": 1.0}, {"fov": 60, "intrinsics": np.eye(3)}, {"intrinsics": [500, 160, 90]}]
+)
+def test_bad_cameras_are_refused(toy, options):
+    with pytest.raises(HpeError):
+        toy.estimator(**options)
+
+
+@pytest.mark.parametrize("camera", [{"fov": 90}, {"intrinsics": [[160, 0, 160], [0, 160, 90], [0, 0, 1]]}])
+def test_poses_are_turned_by_the_viewing_ray(toy, camera):
+    poses = toy.estimator(**camera).predict(toy.scene(*FACES), BOXES[0])
+    ray = Rotation.align_vectors([[45 - 160, 55 - 90, 160]], [[0, 0, 1]])[0]
+    np.testing.assert_allclose(poses.rotation[0], ray.as_matrix() @ toy.rotation(*toy.angles[10]), atol=1e-6)
+
+
+def test_a_turn_under_a_raised_camera_is_pure_yaw_from_neutral(toy):
+    poses = toy.estimator().predict(toy.scene(*FACES), BOXES[0])
+    camera = Rotation.from_euler("x", 30, degrees=True).as_matrix()
+    poses.rotation[0] = camera @ toy.rotation(50, 0, 0)
+    for neutral in (camera, (0, -30, 0)):
+        np.testing.assert_allclose(poses.relative_to(neutral).angles, [[50, 0, 0]], atol=1e-6)
+
+
+def test_drawn_axes_are_the_projected_columns(toy):
+    poses = toy.estimator("rotation").predict(toy.scene((120, 80, 10, 160)), [80, 10, 240, 170])
+    drawn = draw_poses(np.zeros((400, 400), np.uint8), poses)
+    for colour, column in zip(AXIS_COLOURS, toy.rotation(*toy.angles[120]).T * [[1], [1], [-1]], strict=True):
+        pixels = np.argwhere((drawn == colour).all(-1))[:, ::-1] + 0.5 - (160, 90)
+        np.testing.assert_allclose(max(pixels, key=np.linalg.norm), 0.6 * 160 * column[:2], atol=2.5)
