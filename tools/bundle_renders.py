@@ -29,14 +29,14 @@ def webp(path: Path) -> bytes:
 def bundle(count: int = 3000) -> None:
     with tempfile.TemporaryDirectory() as scratch, replacing(BUNDLE) as path, zipfile.ZipFile(path, "w") as archive:
         faces = render_dataset(scratch, count, SEED, views=1)
-        with np.load(faces.root / LABELS) as file:
-            labels = dict(file)
+        labels = np.load(faces.root / LABELS)
         labels["files"] = np.char.replace(faces.files, ".png", ".webp")
-        labels["landmarks"] = np.round(labels["landmarks"] / LANDMARK_STEP) * LANDMARK_STEP
+        for name in ("landmarks", "boxes"):
+            labels[name] = np.round(labels[name] / LANDMARK_STEP) * LANDMARK_STEP
         packed = io.BytesIO()
-        np.savez_compressed(packed, **labels)
+        np.save(packed, labels)
         # A bare ZipInfo has a fixed date, so the same renders give the same file.
-        archive.writestr(zipfile.ZipInfo(LABELS), packed.getvalue())
+        archive.writestr(zipfile.ZipInfo(LABELS), packed.getvalue(), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(SETTINGS), (faces.root / SETTINGS).read_bytes())
         for index, name in enumerate(labels["files"]):
             archive.writestr(zipfile.ZipInfo(name), webp(faces.path(index)))

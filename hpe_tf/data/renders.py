@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import tempfile
-import zipfile
 from pathlib import Path
 
 import msgspec
@@ -12,10 +11,20 @@ import numpy as np
 from hpe_tf.data.faces import Faces
 from hpe_tf.errors import HpeError
 from hpe_tf.files import cache_folder
-from hpe_tf.geometry.boxes import box_around
+from hpe_tf.geometry.landmarks import LANDMARK_COUNT
 
 FORMAT_VERSION = 1
-LABELS = "labels.npz"
+LABELS = "labels.npy"
+LABEL_TYPE = np.dtype(
+    [
+        ("files", "<U28"),
+        ("boxes", "<f4", (4,)),
+        ("rotations", "<f4", (3, 3)),
+        ("landmarks", "<f4", (LANDMARK_COUNT, 2)),
+        ("visible", "<f4"),
+    ]
+)
+"""One row of `LABELS`. The fields are those of `Faces`."""
 SETTINGS = "renders.json"
 UNFINISHED = "unfinished.json"
 """Holds the settings until everything else is written, and is then renamed to `SETTINGS`."""
@@ -44,13 +53,12 @@ def read_settings(path: Path) -> RenderSettings:
 
 
 def read_labels(folder: Path) -> Faces:
-    """Read a folder's labels, whether or not it is marked as finished."""
+    """Map a folder's labels into memory, whether or not it is marked as finished."""
     try:
-        with (folder / LABELS).open("rb") as file, np.load(file) as arrays:
-            labels = {name: arrays[name] for name in ("files", "rotations", "landmarks", "visible")}
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
+        rows = np.asarray(np.lib.format.open_memmap(folder / LABELS, mode="r"))
+        return Faces("renders", folder, **{name: rows[name] for name in LABEL_TYPE.names or ()})
+    except (IndexError, ValueError):
         raise HpeError(f"{folder / LABELS} is damaged; delete the folder and render it again") from None
-    return Faces("renders", folder, boxes=box_around(labels["landmarks"]), **labels)
 
 
 def read_renders(folder: str | Path) -> Faces:

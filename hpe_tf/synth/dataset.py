@@ -17,12 +17,21 @@ import numpy as np
 from tqdm import tqdm
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.data.renders import LABELS, SETTINGS, UNFINISHED, RenderSettings, read_labels, read_renders, read_settings
+from hpe_tf.data.renders import (
+    LABEL_TYPE,
+    LABELS,
+    SETTINGS,
+    UNFINISHED,
+    RenderSettings,
+    read_labels,
+    read_renders,
+    read_settings,
+)
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.synth.renderer import BATCH
 from hpe_tf.synth.sheet import write_sheet
-from hpe_tf.synth.worker import PHASES, image_name, render_batch, start_worker
+from hpe_tf.synth.worker import PHASES, render_batch, start_worker
 
 SIZES = range(32, 513)
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}  # the last is llvmpipe's
@@ -48,9 +57,11 @@ def render_dataset(
 
     _claim(folder, settings)
     if not (folder / SETTINGS).exists():
-        labels = _render(folder, settings, workers)
-        with replacing(folder / LABELS) as path:
-            np.savez(path, allow_pickle=False, files=np.array([image_name(i) for i in range(count)]), **labels)
+        with (folder / LABELS).open("wb") as file:
+            header = {"descr": LABEL_TYPE.descr, "fortran_order": False, "shape": (count,)}
+            np.lib.format.write_array_header_1_0(file, header)
+            for labels in _render(folder, settings, workers):
+                file.write(labels.tobytes())
         write_sheet(read_labels(folder), folder / "sheet.jpg")
         (folder / UNFINISHED).replace(folder / SETTINGS)
     return read_renders(folder)
@@ -81,24 +92,19 @@ def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _render(folder: Path, settings: RenderSettings, workers: int) -> dict[str, np.ndarray]:
-    """Write the images and return their labels."""
+def _render(folder: Path, settings: RenderSettings, workers: int) -> Iterator[np.ndarray]:
+    """Write the images, and yield their labels in order, a batch at a time."""
     count, started = settings.count, time.perf_counter()
     ranges = [range(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
     workers = min(workers, len(ranges))
-    labels: dict[str, np.ndarray] = {}
     seconds = np.zeros(len(PHASES))
     with _pool(workers) as pool, tqdm(total=count, desc="rendering", unit=" images", disable=None) as progress:
         with patch.dict(os.environ, ONE_THREAD):  # Workers start here, and read these as their libraries load.
             batches = pool.map(partial(render_batch, folder, settings), ranges)
-        for indices, batch in zip(ranges, batches, strict=True):
-            for name, values in batch.labels.items():
-                if name not in labels:
-                    labels[name] = np.empty((count, *values.shape[1:]), np.float32)
-                labels[name][indices.start : indices.stop] = values
+        for batch in batches:
+            yield batch.labels
             seconds += batch.seconds
-            progress.update(len(indices))
+            progress.update(len(batch.labels))
     phases = ", ".join(f"{name} {1000 * spent / count:.2f}" for name, spent in zip(PHASES, seconds, strict=True))
     rate = count / (time.perf_counter() - started)
     log.debug("%.0f images/s with %d workers on %s; ms an image in a worker: %s", rate, workers, batch.device, phases)
-    return labels

@@ -18,9 +18,9 @@ def eyes(person: Person, rng: Generator) -> Mesh:
     points = part.fit(person.body)
     iris = rng.choice(IRISES) if rng.random() < 0.7 * person.ancestry[2] else "brown"
     under_lid = smoothstep(-0.02, 0.06, points[:, 1:2] - points[:, 1].mean())
-    colour = np.array([1, 0.92, 0.88]) * rng.uniform(0.45, 1.1) * (1 - 0.65 * under_lid)
+    colour = np.array([1, 0.92, 0.88]) * rng.uniform(0.6, 1.4) * (1 - 0.6 * under_lid)
     material = Material(texture=f"eye_{iris}", specular=0.7, shininess=150)
-    return Mesh(part.vertices(points, colour, openness=0.55), part.triangles, material, solid=True)
+    return Mesh(part.vertices(points, colour, openness=0.5), part.triangles, material, solid=True)
 
 
 def mouth(person: Person, rng: Generator) -> list[Mesh]:
@@ -28,12 +28,12 @@ def mouth(person: Person, rng: Generator) -> list[Mesh]:
     if np.linalg.norm(upper - lower) < PARTED:
         return []
     meshes = []
-    for name, colour in (("teeth", np.array([1, 0.97, 0.85]) * rng.uniform(1.3, 2.3)), ("tongue", np.full(3, 0.55))):
+    for name, colour in (("teeth", np.array([1, 0.97, 0.85]) * rng.uniform(1.6, 2.8)), ("tongue", np.full(3, 0.55))):
         part = pack().parts[name]
         points = part.fit(person.body)
         lit = 0.05 + 0.95 * smoothstep(-0.45, -0.03, points[:, 2:] - points[:, 2].max())
         material = Material(texture=name, specular=0.05, shininess=40)
-        meshes.append(Mesh(part.vertices(points, colour * lit, openness=0.75), part.triangles, material, solid=True))
+        meshes.append(Mesh(part.vertices(points, colour * lit, openness=0.9), part.triangles, material, solid=True))
     return meshes
 
 
@@ -52,6 +52,6 @@ def brows(person: Person, rng: Generator) -> Mesh:
 def lashes(person: Person, rng: Generator) -> Mesh:
     name = str(rng.choice(pack().names("lash"))) if person.makeup else "lash_eyelashes01"
     part = pack().parts[name]
-    opacity = rng.uniform(0.8, 1.8) if person.makeup else rng.uniform(0.4, 1.1)
+    opacity = rng.uniform(1, 2.5) if person.makeup else rng.uniform(0.4, 1.1)
     material = Material(texture=name, specular=0, opacity=opacity, greyness=1)
     return Mesh(part.vertices(part.fit(person.body), 0.02), part.triangles, material)

@@ -94,10 +94,10 @@ def hood(person: Person, rng: Generator) -> Mesh:
     angle = opening + (np.pi - opening) * backwards
     directions = np.stack([np.sin(angle) * np.sin(AROUND), np.sin(angle) * vertical, np.cos(angle)], -1)
     x, y, _ = pack().base[pack().skin].T
-    covered = pack().skin[(y > -1.75) & (np.abs(x) < np.where(y > -1, 0.73, 1.1))]
-    slack = rng.uniform(0.12, 0.25) if loose else 0.01 + 0.13 * smoothstep(0, 0.12, backwards[..., None])
+    covered = pack().skin[(y > -1.75) & (np.abs(x) < np.where(y > -1, 0.82, 1.1))]
+    slack = rng.uniform(0.12, 0.25) if loose else 0.04 + 0.1 * smoothstep(0, 0.12, backwards[..., None])
     points = centre + directions * (shrink_wrap(person.body[covered[::2]], centre, directions) + slack)
-    points += 0.025 * ripples(points, 3, 10, rng) * smoothstep(-0.05, 0.1, backwards[..., None])
+    points += 0.025 * ripples(points, 3, 10, rng) * smoothstep(0, 0.1, backwards[..., None])
     points[..., 2] += loose * rng.uniform(0, 0.3) * smoothstep(0.3, 0, backwards)
     surface = grid(points, closed=True)
     return prop(surface, dye(rng), _fabric(rng), follow=smoothstep(-1.8, -0.95, surface[0][:, 1]))
@@ -114,10 +114,10 @@ def face_mask(person: Person, rng: Generator) -> Mesh:
     _, y, z = pack().base[pack().head].T
     face = person.body[pack().head[(y < 0.05) & (z > -0.1)]]
     pleats = 1 + np.cos(np.arange(len(down)) * np.pi)[:, None, None] * rng.uniform(0, 0.6)
-    sheet = centre + directions * (shrink_wrap(face, centre, directions) + 0.015 * pleats)
+    sheet = centre + directions * (shrink_wrap(face, centre, directions) + 0.025 + 0.012 * pleats)
     loops = [_ear_loop(sheet[0, edge], sheet[-1, edge], person.landmarks[ear]) for edge, ear in ((0, 0), (-1, 16))]
     colour = np.array(MASK_COLOURS[rng.integers(len(MASK_COLOURS))]) if rng.random() < 0.8 else dye(rng)
-    return prop(join([grid(sheet), *loops]), colour, Material(texture="felt"))
+    return prop(join([grid(sheet[::-1]), *loops]), colour, Material(texture="felt"))
 
 
 def _ear_loop(top: np.ndarray, bottom: np.ndarray, ear: np.ndarray) -> Surface:

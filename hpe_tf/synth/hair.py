@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hpe_tf.synth.mesh import Material, Mesh
-from hpe_tf.synth.pack import pack
+from hpe_tf.synth.pack import from_skull, pack
 from hpe_tf.synth.person import Person
 from hpe_tf.synth.surfaces import dot, ripples, smoothstep, unit, vertex_normals
 
@@ -21,7 +21,6 @@ STYLES = {  # share among men, share among women
     "ponytail01": (0.03, 0.23),
 }
 HANGING = ("bob01", "bob02", "long01")
-SKULL_CENTRE = np.array([0, 0.3, -0.2], np.float32)
 TEXTURE_GAIN = 3.6  # hair textures are mid grey
 MIRROR = np.array([-1, 1, 1], np.float32)
 
@@ -34,7 +33,7 @@ def hair_material(texture: str, rng: Generator) -> Material:
     return Material(
         "hair",
         texture,
-        specular=rng.uniform(0.015, 0.09) * (0.3 if "afro" in texture else 1),
+        specular=rng.uniform(0.02, 0.14) * (0.3 if "afro" in texture else 1),
         shininess=rng.uniform(10, 40),
         noise_offset=rng.random(2),
         mottling=rng.uniform(0.4, 1.3),
@@ -55,9 +54,7 @@ def styled_hair(person: Person, style: str, band: np.ndarray | None, rng: Genera
         points = part.fit(person.neutral)
     else:
         points = part.fit(person.neutral.take(pack().mirrored, axis=0) * MIRROR) * MIRROR
-    outward = points - SKULL_CENTRE
-    outward[:, 1] = np.maximum(outward[:, 1], 0)
-    outward = unit(outward)
+    outward = unit(from_skull(points))
     points[:, 1] += np.minimum(points[:, 1] + 0.25, 0) * rng.uniform(-0.5, 0.35)
     if band is None:
         points += _tousle(points, outward, rng) * (0.3 if style == "afro01" else 1)
@@ -67,8 +64,8 @@ def styled_hair(person: Person, style: str, band: np.ndarray | None, rng: Genera
         opacity = 1 - 20 * above_band
     if rng.random() < 0.8:  # Most people keep their fringe out of their eyes.
         x, y, z = points.T
-        before_face = smoothstep(0.62, 0.45, np.abs(x)) * smoothstep(0.2, 0.45, z)
-        opacity = np.minimum(opacity, 1 - before_face * smoothstep(0.2, -0.1, y - rng.uniform(0.25, 0.55)))
+        before_face = smoothstep(0.7, 0.4, np.hypot(x, np.maximum(y - 0.1, 0) * rng.uniform(0.8, 2)))
+        opacity = np.minimum(opacity, 1 - 1.2 * before_face * smoothstep(0.2, 0.45, z))
     normals = vertex_normals(points, part.faces)
     normals = unit(0.6 * normals * np.sign(dot(normals, outward)) + outward)
     around = np.abs(np.arctan2(outward[:, 0], outward[:, 2]))
@@ -80,7 +77,8 @@ def _tousle(points: np.ndarray, outward: np.ndarray, rng: Generator) -> np.ndarr
     """Return displacements that add volume and waves, away from the face."""
     free = np.maximum(smoothstep(0.6, -0.05, points[:, 2:]), smoothstep(0.75, 1.25, points[:, 1:2]))
     wave = ripples(points, 1.5, 9, rng) * rng.uniform(0, 0.045)
-    return free * (outward * (0.12 * rng.random() ** 2 + 0.5 * np.abs(wave[:, :1])) + 0.6 * wave)
+    volume = 0.16 * rng.random() ** 2 + 0.3 * rng.random() ** 2 * smoothstep(0.4, -1.2, points[:, 1:2])
+    return free * (outward * (volume + 0.5 * np.abs(wave[:, :1])) + 0.6 * wave)
 
 
 def _tuck(points: np.ndarray, band: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ class Setup:
 
 
 SETUPS = {
-    "diffuse": Setup(0.22, (0, 0.9, 0.6), (0.6, 0.3, 0.4), (0.1, 0.45), (0.06, 0.12)),
+    "diffuse": Setup(0.22, (0, 0.9, 0.6), (0.6, 0.3, 0.4), (0.15, 0.5), (0.06, 0.12)),
     "lamp": Setup(0.42, (0, 0.5, 0.8), (0.75, 0.4, 0.45), (0.4, 0.85), (0.03, 0.09)),
     "sun": Setup(0.2, (0, 0.8, 0.45), (0.8, 0.3, 0.55), (0.7, 0.92), (0.01, 0.025)),
     "flash": Setup(0.16, (0, 0.15, 1), (0.1, 0.1, 0), (0.65, 0.95), (0.01, 0.03)),
@@ -43,11 +43,13 @@ class Light:
     softness: float
     rim_direction: np.ndarray
     rim_colour: np.ndarray
+    contrast: float
+    """From 0 to 1, the strength of the camera's S curve."""
 
 
 def random_light(skin_brightness: float, rng: Generator) -> Light:
     setup = list(SETUPS.values())[rng.choice(len(SETUPS), p=[setup.share for setup in SETUPS.values()])]
-    exposure = (METERED_BRIGHTNESS / skin_brightness) ** rng.uniform(0.15, 0.55) * np.exp(rng.normal(-0.08, 0.3))
+    exposure = (METERED_BRIGHTNESS / skin_brightness) ** rng.uniform(0.25, 0.6) * np.exp(rng.normal(-0.08, 0.28))
     key_share = rng.uniform(*setup.key_share)
     rim = rng.uniform(0.3, 1.8) * (rng.random() < RIM_SHARE)
     return Light(
@@ -57,6 +59,7 @@ def random_light(skin_brightness: float, rng: Generator) -> Light:
         softness=rng.uniform(*setup.softness),
         rim_direction=unit(rng.normal([0, 0.3, -0.5], [1, 0.4, 0.3])),
         rim_colour=_warmth(0.2, rng) * rim * exposure,
+        contrast=rng.uniform(0, 0.9),
     )
 
 
@@ -73,6 +76,7 @@ def _ambient(rng: Generator) -> np.ndarray:
     means = np.einsum("cii,i->c", forms, [1 / 3, 1 / 3, 1 / 3, 1])
     cast = (means / means.mean()) ** rng.uniform(0, 0.35)
     forms /= means[:, None, None]
+    forms = (forms + forms.mean(0)) / 2
     forms[:, 3, 3] += rng.uniform(0.05, 0.5)
     on_face = np.einsum("ni,cij,nj->", TOWARDS_CAMERA, forms, TOWARDS_CAMERA) / 9
     return forms * cast[:, None, None] / (0.7 * on_face + 0.4)

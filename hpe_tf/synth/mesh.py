@@ -54,7 +54,7 @@ class Mesh:
     triangles: np.ndarray
     material: Material
     solid: bool = False
-    """The back faces can never be seen."""
+    """It is opaque, and its back faces can never be seen."""
     shadow: np.ndarray | None = None
     """The triangles that cast its shadow."""
 

@@ -13,12 +13,19 @@ from hpe_tf.synth.surfaces import simplify, vertex_normals
 ASSETS = Path(__file__).parent / "assets"
 ORIGIN = np.array([0, 7.15, 0.75], np.float32)
 """The model frame's origin in the pack, whose own is at the hips."""
+SKULL_CENTRE = np.array([0, 0.3, -0.2], np.float32)
 
 # Triangles smaller than a pixel cost as much to draw as large ones, so vertices closer than this are merged.
-DETAIL = {"teeth": 0.045, "tongue": 0.08, "cloth": 0.09, "lash": 0.025, "body": 0.028}
-SHADOW_DETAIL = 0.085
+DETAIL = {"teeth": 0.024, "tongue": 0.08, "cloth": 0.06, "lash": 0.025, "body": 0.028, "hair": 0.04}
+SHADOW_DETAIL = 0.1
+INSIDE_COARSENING = 5  # inside the mouth and behind the eyes
 UV_DETAIL = 0.12  # keeps vertices on different islands of a texture apart
 MOTION_DETAIL = 0.03  # keeps lips and eyelids apart
+
+
+def from_skull(points: np.ndarray) -> np.ndarray:
+    """Return (V, 3) offsets from the skull's centre or, for points below it, from the axis that hair falls around."""
+    return np.maximum(points - SKULL_CENTRE, np.array([-np.inf, 0, -np.inf], np.float32))
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,13 @@ class Pack:
         if detail := DETAIL.get(name.partition("_")[0]):
             opening = [name.startswith(("jawOpen", "eyeBlink")) for name in self.expression_names]
             motion = part.fit(self.mean + self.arrays["expr"][opening].sum(0))[corners] - points
-            triangles = simplify(np.column_stack([points / detail, uv / UV_DETAIL, motion / MOTION_DETAIL]), triangles)
+            features = np.column_stack([points / detail, uv / UV_DETAIL, motion / MOTION_DETAIL])
+            if name == "body":
+                inside = self.arrays["ao"][anchors[corners, :1]] < 0.01
+                features = np.column_stack([np.where(inside, features / INSIDE_COARSENING, features), inside])
+            triangles = simplify(features, triangles)
+        if name.startswith("hair"):  # See-through layers blend rightly only when the inner ones are drawn first.
+            triangles = triangles[np.linalg.norm(from_skull(points[triangles].mean(1)), axis=1).argsort()]
         return replace(part, triangles=triangles, shadow=simplify(points / SHADOW_DETAIL, triangles))
 
 

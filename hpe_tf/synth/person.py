@@ -131,12 +131,13 @@ def _expression(rng: Generator) -> dict[str, float]:
     pull(0, "eyeLook", "mouthClose", "cheekPuff")
     pull(uniform(0, 0.5) ** 2, "eyeSquint")
     pull(uniform(0, 0.9) ** 2, "eyeWide")
-    mood = rng.choice(["smile", "speech", "shout", "rest"], p=[0.42, 0.2, 0.03, 0.35])
+    mood = rng.choice(["smile", "speech", "shout", "rest"], p=[0.42, 0.15, 0.03, 0.4])
     if mood == "smile":
-        smile = uniform(0.35, 1.15)
+        smile = uniform(0.35, 1.25)
         pull(smile, "mouthSmile")
         pull(smile * uniform(0.15, 0.7), "cheekSquint", "eyeSquint")
         if rng.random() < 0.7:
+            pull(smile * uniform(0, 0.5), "mouthStretch", "mouthDimple")
             pull(smile * uniform(0.35, 0.8), "mouthUpperUp")
             pull(smile * uniform(0.15, 0.6), "mouthLowerDown")
             pull(uniform(0, 0.22), "jawOpen")

@@ -74,6 +74,8 @@ class Renderer:
         self.prober = gl.vertex_array(self._program("probe", "probe"), [(self.probes, "3f 2f", "landmark", "pixel")])
 
         self.textures = {name: self._texture(image) for name, image in load_textures().items()}
+        for name in ("noise", "wrinkles"):  # They are drawn at about their own size, where blending is wasted work.
+            self.textures[name].filter = gl.NEAREST, gl.NEAREST
         scene_size, side = (self.drawn_size * TILES,) * 2, size * TILES
         colour, depth = gl.texture(scene_size, 4), gl.depth_texture(scene_size)
         shadow_map = gl.depth_texture((SHADOW_SIZE * TILES,) * 2)
@@ -93,13 +95,11 @@ class Renderer:
         """Start drawing up to `BATCH` shots."""
         draws = self._upload(shots)
         gl = self.gl
-        gl.enable_only(gl.DEPTH_TEST)
         for draw in self._tiles(self.shadows, SHADOW_SIZE, draws):
             if draw.mesh.shadow is not None:
                 self._render(
                     self.hair_caster if draw.mesh.material.shader == "hair" else self.caster, draw, *draw.shadow
                 )
-        gl.enable(gl.BLEND)
         for draw in self._tiles(self.scene, self.drawn_size, draws):
             self._bind_block("Material", draw.material)
             self._render(self.surfaces[draw.mesh.material.shader], draw, *draw.triangles)
@@ -192,7 +192,7 @@ class Renderer:
         self.blocks.bind_to_uniform_block(BLOCKS[name], offset=row * BLOCK_FLOATS * 4, size=BLOCK_FLOATS * 4)
 
     def _render(self, array: moderngl.VertexArray, draw: Draw, first: int, count: int) -> None:
-        (self.gl.enable if draw.mesh.solid else self.gl.disable)(self.gl.CULL_FACE)
+        self.gl.enable_only(self.gl.DEPTH_TEST | (self.gl.CULL_FACE if draw.mesh.solid else self.gl.BLEND))
         self.textures[draw.mesh.material.texture].use(SAMPLERS["image"])
         array.render(self.gl.TRIANGLES, vertices=count, first=first)
 
@@ -221,7 +221,7 @@ def _view_block(view: View, tile: int) -> np.ndarray:
     matrices = np.array([view.head, view.shoulders, projection, to_light, *light.ambient])
     vectors = [
         [*light.direction, light.softness / (2 * SHADOW_REACH[0] * TILES)],
-        [*light.colour, view.distance],
+        [*light.colour, light.contrast],
         [*light.rim_direction, _corner(tile)[0]],
         [*light.rim_colour, _corner(tile)[1]],
     ]

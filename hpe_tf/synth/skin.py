@@ -73,9 +73,9 @@ def _region_weights() -> np.ndarray:
 def _colouring(person: Person, rng: Generator) -> np.ndarray:
     uniform = rng.uniform
     amounts = {
-        "socket": uniform(0.05, 0.65),
+        "socket": uniform(0.1, 0.75),
         "under eye": uniform(-0.1, 0.35) + 0.2 * person.age,
-        "upper lid": uniform(0.2, 1.5) if person.makeup else uniform(0, 0.3),
+        "upper lid": uniform(0.3, 1.9) if person.makeup else uniform(0, 0.3),
         "cheek": uniform(-0.05, 0.3),
         "nose": uniform(-0.08, 0.2),
         "ear": uniform(0, 0.35),
@@ -96,18 +96,18 @@ def _material(person: Person, scalp: float, rng: Generator) -> Material:
     if person.makeup:
         lips = np.array([uniform(0.55, 1.1), *uniform(0.25, 0.85) * np.array([1, uniform(1, 1.4)])])
     else:
-        lips = uniform(0.75, 1.05) * np.array([uniform(0.85, 1), 1, 1])
+        lips = uniform(0.55, 0.9) * np.array([uniform(1.05, 1.35), 1, 1.05])
     lined = (person.age + 0.15 * (not person.child)) * uniform(0.3, 1.1, 4) * (0.6 if person.makeup else 1)
     lined[:2] += person.expression["mouthSmileLeft"] * uniform([0.3, 0.1], [0.8, 0.45])
     lined[2] += 0.5 * person.expression["browInnerUp"]
     return Material(
         "skin",
         f"skin_{age}_{ancestry}_{'male' if person.male else 'female'}",
-        specular=uniform(0.03, 0.2),
+        specular=uniform(0.04, 0.26),
         shininess=uniform(10, 50),
         noise_offset=rng.random(2),
         contrast=uniform(0.7, 1.3),
-        mottling=uniform(0.2, 0.8) * (0.5 if person.makeup or person.child else 1) + 0.5 * person.age,
+        mottling=uniform(0.1, 0.7) * (0.4 if person.makeup or person.child else 1) + 0.4 * person.age,
         hair_colour=0.7 * person.hair_colour + 0.004,
         scalp=scalp,
         lip_tint=lips,
@@ -147,4 +147,4 @@ def _beard(skin: Mesh, cover: np.ndarray, rng: Generator) -> Mesh:
     layers[..., :3] += heights[..., None] * growth
     layers[..., -1] = heights
     stacked = np.concatenate([triangles + layer * len(used) for layer in range(BEARD_LAYERS)])
-    return Mesh(np.concatenate(layers), stacked, replace(skin.material, shader="beard"), solid=True)
+    return Mesh(np.concatenate(layers), stacked, replace(skin.material, shader="beard"))

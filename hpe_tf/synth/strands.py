@@ -10,15 +10,17 @@ from hpe_tf.synth.person import Person
 from hpe_tf.synth.skin import above_hairline
 from hpe_tf.synth.surfaces import dot, smoothstep, unit
 
-LONG, SHORT = (380, 8), (700, 3)  # ribbons, and joints in each
+LONG, SHORT = (320, 8), (600, 3)  # ribbons, and joints in each
 CLUMPS = 60
-HALF_WIDTH = 0.075
+HALF_WIDTH = 0.09
 EQUATOR = 0.3  # the height where the skull is widest; below it hair falls straight
 
 
 def combed_hair(person: Person, long: bool, rng: Generator) -> Mesh:
     count, joints = LONG if long else SHORT
-    lift = rng.uniform(0.03, 0.22 if long else 0.14) * np.sort(rng.uniform(0.25, 1, count))  # inner layers first
+    lift = rng.uniform(*((0.1, 0.45) if long else (0.03, 0.2))) * np.sort(
+        rng.uniform(0.25, 1, count)
+    )  # inner layers first
     paths, normals = _comb(_roots(person, count, rng), lift, joints, long, rng)
     along = np.linspace(0, 1, joints, dtype=np.float32)[:, None]
 
@@ -26,7 +28,7 @@ def combed_hair(person: Person, long: bool, rng: Generator) -> Mesh:
     clump = (normals[:, 0] @ normals[leaders, 0].T).argmax(1)
     waves = np.sin(along * rng.uniform(6, 14) + rng.uniform(0, 2 * np.pi, (CLUMPS, 1, 3)))[clump]
     paths += (paths[leaders][clump] - paths) * along * rng.uniform(0, 0.45)
-    paths += waves * np.sqrt(along) * rng.random() ** 2 * (0.13 if long else 0.05)
+    paths += waves * np.sqrt(along) * rng.random() ** 2 * (0.18 if long else 0.05)
 
     tangents = unit(np.gradient(paths, axis=1))
     across = unit(np.cross(tangents, normals) + normals * rng.normal(0, 0.35, (count, 1, 1)))
@@ -34,7 +36,7 @@ def combed_hair(person: Person, long: bool, rng: Generator) -> Mesh:
     points = np.stack([paths - across, paths + across], 2).reshape(-1, 3)
     normals = unit(normals - 0.8 * tangents * dot(tangents, normals)).reshape(-1, 3).repeat(2, axis=0)
     uv = np.empty((count, joints, 2, 2))
-    uv[..., 0], uv[..., 1] = rng.random((count, 1, 1)) + np.array([0, 0.05]), 0.02 + 0.96 * along
+    uv[..., 0], uv[..., 1] = rng.random((count, 1, 1)) + np.array([0, 0.08]), 0.02 + 0.96 * along
     tone = rng.uniform(0.8, 1.2, CLUMPS)[clump] * rng.uniform(0.88, 1.12, count) * (0.6 + 0.5 * lift / lift.max())
     colour = tone.repeat(2 * joints)[:, None] * person.hair_colour * TEXTURE_GAIN
     table = vertices(points, normals, colour, uv.reshape(-1, 2), *hang(points), masks=(1, 3 * uv[..., 0].ravel()))
@@ -85,7 +87,7 @@ def _comb(
         point = point + heading * (length / (joints - 1))[:, None]
         scaled = on_skull(point)
         level = np.linalg.norm(scaled, axis=1)
-        wanted = root_level + (1 - root_level) * long * joint / joints + lift * min(1, 3 * (joint + 1) / joints)
+        wanted = root_level + (1 - root_level) * long * joint / joints + lift * np.sqrt((joint + 1) / (joints - 1))
         held = (level < wanted) | ((point[:, 1] > 0.15) & (spikiness < 0.25))
         point = point + scaled * radii * np.where(held, wanted / level - 1, 0)[:, None]
     return np.stack(paths, 1, dtype=np.float32), np.stack(normals, 1, dtype=np.float32)

@@ -63,7 +63,11 @@ def _skin(image: np.ndarray, lips: np.ndarray) -> np.ndarray:
     """Take out the skin's own tone, so that any tone can be given to it, and put the lips in alpha."""
     colour = image[..., :3].astype(np.float32)
     colour += 0.6 * (colour - cv2.blur(colour, (7, 7)))
-    return np.dstack([_bytes(colour * (SKIN_MEAN / colour[CHEEKS].mean((0, 1)))), lips])
+    tone = colour[CHEEKS].mean((0, 1))
+    colour *= SKIN_MEAN / tone
+    # A small difference of hue in a dark texture would be garish in a light tone.
+    grey, saturation = colour.mean(2, keepdims=True), min(tone.mean() / 200, 1)
+    return np.dstack([_bytes(grey + saturation * (colour - grey)), lips])
 
 
 def _grain(blur: float, rng: np.random.Generator) -> np.ndarray:

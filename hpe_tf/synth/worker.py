@@ -7,13 +7,13 @@ import threading
 import time
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from hpe_tf.data.renders import RenderSettings
+from hpe_tf.data.renders import LABEL_TYPE, RenderSettings
+from hpe_tf.geometry.boxes import box_around
 from hpe_tf.synth.renderer import Renderer, Shot
 from hpe_tf.synth.subject import random_subject
 from hpe_tf.synth.view import random_view
@@ -24,7 +24,8 @@ SUBJECT_STREAM, VIEW_STREAM = 0, 1
 
 @dataclass(frozen=True)
 class Batch:
-    labels: dict[str, np.ndarray]
+    labels: np.ndarray
+    """Rows of `LABEL_TYPE`."""
     seconds: np.ndarray
     """Spent in each of `PHASES`."""
     device: str
@@ -80,9 +81,9 @@ def render_batch(folder: Path, settings: RenderSettings, indices: range) -> Batc
         # With no level given, OpenCV uses its quickest PNG settings.
         path.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA))[1].tobytes())
     times.append(time.perf_counter())
-    labels = {
-        "rotations": np.array([view.rotation for _, view in shots]),
-        "landmarks": np.array([view.landmarks for _, view in shots]) * settings.size,
-        "visible": visible,
-    }
-    return Batch(labels, np.array([end - start for start, end in pairwise(times)]), renderer.gl.info["GL_RENDERER"])
+    labels = np.empty(len(shots), LABEL_TYPE)
+    labels["files"], labels["visible"] = [image_name(index) for index in indices], visible
+    labels["rotations"] = [view.rotation for _, view in shots]
+    labels["landmarks"] = [view.landmarks * settings.size for _, view in shots]
+    labels["boxes"] = box_around(labels["landmarks"])
+    return Batch(labels, np.diff(times), renderer.gl.info["GL_RENDERER"])

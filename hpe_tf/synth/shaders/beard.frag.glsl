@@ -1,9 +1,5 @@
 // One layer of a beard. masks: its density, and the layer's height from 0 to 1.
-in vec4 v_normal_openness;
-in vec4 v_uv_masks;
-in vec3 v_colour;
-in vec3 v_ambient;
-in vec3 v_shadow;
+in SURFACE;
 out vec4 pixel;
 
 void main() {

@@ -14,7 +14,7 @@ layout(std140) uniform View {
     vec3 key_direction;
     float softness;
     vec3 key_colour;
-    float camera_distance;
+    float tone_contrast;
     vec3 rim_direction;
     float tile_column;
     vec3 rim_colour;
@@ -35,6 +35,9 @@ layout(std140) uniform Material {
     float freckles;
     vec4 wrinkles;
 };
+
+// What surface.vert passes on. Triangles are too small for perspective to matter within one.
+#define SURFACE Surface { noperspective vec4 v_normal_openness, v_uv_masks; noperspective vec3 v_colour, v_ambient, v_shadow; }
 
 uniform sampler2D image;
 uniform sampler2D noise;
@@ -63,8 +66,9 @@ vec3 sheen(vec3 normal, float lit, vec3 ambient) {
     return specular * (key_colour * (lit * facing * highlight) + ambient * (0.08 + 0.8 * grazing * grazing));
 }
 
-// Roll off the highlights as a camera does, encode with a gamma of 2, and premultiply.
+// As a camera does: roll off the highlights, encode with a gamma of 2 and apply an S curve. Then premultiply.
 vec4 develop(vec3 light, float alpha) {
     light = max(light, 0.0);
-    return vec4(sqrt(light * inversesqrt(0.8 + 0.85 * light * light)) * alpha, alpha);
+    vec3 tone = min(sqrt(light * inversesqrt(0.8 + 0.85 * light * light)), 1.0);
+    return vec4(mix(tone, tone * tone * (3.0 - 2.0 * tone), tone_contrast) * alpha, alpha);
 }

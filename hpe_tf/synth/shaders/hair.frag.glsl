@@ -1,14 +1,10 @@
 // masks: opacity, and a coordinate across the hairs, along which streaks vary.
-in vec4 v_normal_openness;
-in vec4 v_uv_masks;
-in vec3 v_colour;
-in vec3 v_ambient;
-in vec3 v_shadow;
+in SURFACE;
 out vec4 pixel;
 
 void main() {
     vec4 texel = texture(image, v_uv_masks.xy);
-    float alpha = smoothstep(0.05, 0.6, texel.a * clamp(v_uv_masks.z, 0.0, 1.0));
+    float alpha = smoothstep(0.05, 0.8, texel.a * clamp(v_uv_masks.z, 0.0, 1.0));
     vec3 streaks = texture(noise, vec2(0.2 * v_uv_masks.w, 0.02 * v_uv_masks.y) + noise_offset).rgb;
     float lit = texture(shadow_map, v_shadow);
     if (alpha < INVISIBLE) discard;

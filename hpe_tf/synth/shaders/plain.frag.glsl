@@ -1,15 +1,11 @@
 // Everything but skin and hair.
-in vec4 v_normal_openness;
-in vec4 v_uv_masks;
-in vec3 v_colour;
-in vec3 v_ambient;
-in vec3 v_shadow;
+in SURFACE;
 out vec4 pixel;
 
 void main() {
     vec4 texel = texture(image, v_uv_masks.xy);
     float alpha = min(texel.a * opacity, 1.0);
-    float lit = sunlit(v_shadow, vec2(0.6, 0.3));
+    float lit = texture(shadow_map, v_shadow);
     if (alpha < INVISIBLE) discard;
 
     vec3 albedo = v_colour * mix(texel.rgb * texel.rgb, vec3(0.3 + 0.49 * (texel.r + texel.g + texel.b)), greyness);

@@ -1,9 +1,5 @@
 // masks: the beard's density, and the height above the hairline.
-in vec4 v_normal_openness;
-in vec4 v_uv_masks;
-in vec3 v_colour;
-in vec3 v_ambient;
-in vec3 v_shadow;
+in SURFACE;
 out vec4 pixel;
 
 const vec2 NOISE_REPEATS = vec2(2.6);
@@ -22,7 +18,7 @@ void main() {
     float crease = dot(texture(wrinkle_map, uv + 0.005 * varied.rg) - 0.5, wrinkles) * (0.6 + grain.r);
     albedo *= max(1.0 + (crease - freckles * grain.a) * vec3(0.85, 1.05, 1.1), 0.2);
 
-    float beard = v_uv_masks.z * (0.7 + 0.8 * grain.b + 0.6 * varied.g);
+    float beard = v_uv_masks.z * (0.9 + 0.5 * grain.b + 0.4 * varied.g);
     float hair = clamp(max(beard, scalp * smoothstep(-0.04, 0.12, v_uv_masks.w + 0.15 * varied.g)), 0.0, 1.0);
     albedo = mix(albedo, hair_colour * (0.4 + 1.2 * grain.b), hair);
 
@@ -31,6 +27,6 @@ void main() {
     vec3 diffuse = max((dot(normal, key_direction) + SCATTER) / (1.0 + SCATTER), 0.0);
     diffuse *= vec3(lit * (1.3 - 0.3 * lit), lit, lit) * (0.35 + 0.65 * openness);
     vec3 ambient = v_ambient * (1.0 + (1.0 - openness) * vec3(0.25, -0.15, -0.25));  // bounced light is redder
-    float oily = (1.0 - hair) * (0.3 + 1.4 * grain.g + texel.a) * openness;
+    float oily = (1.0 - hair) * (0.3 + 1.4 * grain.g) * openness;
     pixel = develop(albedo * (ambient + key_colour * diffuse) + oily * sheen(normal, lit, v_ambient), 1.0);
 }

@@ -7,11 +7,7 @@ in float follow;
 in float openness;
 in vec2 masks;
 
-out vec4 v_normal_openness;
-out vec4 v_uv_masks;
-out vec3 v_colour;
-out vec3 v_ambient;
-out vec3 v_shadow;
+out SURFACE;
 
 const float SHADOW_LIFT = 0.06;  // along the normal, so that a surface does not shade itself
 const float SHADOW_BIAS = 0.003;
