@@ -1,0 +1,169 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import keras
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+from scipy.spatial.transform import Rotation
+from typer.testing import CliRunner
+
+from hpe_tf.cli.main import app
+from hpe_tf.deploy import samples, tflite
+from hpe_tf.deploy.bench import bench
+from hpe_tf.deploy.export import export_model, write_export
+from hpe_tf.errors import HpeError
+from hpe_tf.nets.detector import detector_network
+from hpe_tf.nets.edge import edge_network
+from hpe_tf.nets.saving import save_network
+from hpe_tf.nets.variants import for_training
+from hpe_tf.runtime.info import SCORE, ModelInfo
+from hpe_tf.runtime.model_file import load_model
+
+INFO = ModelInfo(input_size=16, crop_margin=1.3, output="face", trained_on=("nothing",))
+IMAGES = np.random.default_rng(0).integers(0, 256, (32, 16, 16, 3), np.uint8)
+
+
+@pytest.fixture(scope="module")
+def network():
+    keras.utils.set_random_seed(0)
+    network = edge_network(16, (16, 32), (0, 1), 32)
+    kernel, bias = network.get_layer("head").get_weights()
+    bias[SCORE] = 40  # an int8 output with room for this would move in steps of 9°
+    network.get_layer("head").set_weights([3 * kernel, bias])
+    return network
+
+
+@pytest.fixture(scope="module")
+def run(network, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    save_network(network, INFO, folder / "model.keras")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def exports(network, tmp_path_factory):
+    folder, mixed = tmp_path_factory.mktemp("exports"), for_training(network, "mixed_float16")
+    names = [(precision, suffix) for precision in ("fp32", "fp16", "int8") for suffix in ("tflite", "onnx")]
+    return {(p, suffix): write_export(mixed, INFO, folder / f"{p}.{suffix}", p, IMAGES) for p, suffix in names}
+
+
+@pytest.fixture
+def few_samples(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("HPE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setattr(samples, "COUNT", 12)
+
+
+def degrees_between(a, b):
+    def rotation(output):
+        return Rotation.align_vectors(output[:6].reshape(2, 3), np.eye(3)[:2], weights=[np.inf, 1])[0]
+
+    return np.degrees([(rotation(x) * rotation(y).inv()).magnitude() for x, y in zip(a, b, strict=True)])
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+@pytest.mark.parametrize(("precision", "limit"), [("fp32", 0.001), ("fp16", 0.05), ("int8", 1)])
+def test_exports_describe_themselves_and_agree_with_keras(network, exports, precision, limit, suffix):
+    exported = exports[precision, suffix]
+    model, images = load_model(exported.path), IMAGES[: exported.checked]
+    drift = degrees_between(model(images), np.array(network(images.astype(np.float32))))
+    assert (model.info, exported.size) == (INFO, exported.path.stat().st_size)
+    assert drift.mean() < limit
+    assert (exported.drift, exported.worst_drift) == pytest.approx((drift.mean(), drift.max()), abs=1e-3)
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_lower_precision_makes_smaller_files(exports, suffix):
+    assert exports["int8", suffix].size < 0.7 * exports["fp32", suffix].size
+    assert exports["fp16", suffix].size < 0.7 * exports["fp32", suffix].size
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_int8_output_is_not_quantised(exports, suffix):
+    assert len(np.unique(load_model(exports["int8", suffix].path)(IMAGES))) > 1000
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+def test_other_programs_can_run_the_files(exports, precision):
+    expected = load_model(exports["fp32", "tflite"].path)(IMAGES[:1])
+    runner = Interpreter(str(exports[precision, "tflite"].path)).get_signature_runner()
+    assert runner.get_input_details()["image"]["quantization"] == (1, 0)
+    np.testing.assert_allclose(runner(image=IMAGES[:1])["output"], expected, atol=0.05)
+    opencv = cv2.dnn.readNetFromONNX(str(exports[precision, "onnx"].path))
+    opencv.setInput(IMAGES[:1])
+    np.testing.assert_allclose(opencv.forward(), expected, atol=0.05)
+
+
+def test_a_base_install_benches_them_and_all_of_each_is_on_xnnpack(exports):
+    without_training = "import sys; sys.modules.update(tensorflow=None, keras=None, onnxruntime=None, scipy=None)"
+    paths = [str(exported.path) for (_, suffix), exported in exports.items() if suffix == "tflite"]
+    command = [sys.executable, "-c", f"{without_training}; from hpe_tf.cli.main import main; main()"]
+    result = subprocess.run([*command, "bench", *paths, "--seconds", "0", "--json"], capture_output=True, check=True)
+    assert [(model["model"], model["off_xnnpack"]) for model in json.loads(result.stdout)["models"]] == [
+        (path, {}) for path in paths
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_dim_calibration_images_do_not_change_what_a_pixel_means(tmp_path, suffix):
+    # The first layer only picks pixels out, so that no later range hides the input's.
+    image = keras.Input((16, 16, 3))
+    corner = keras.layers.Flatten()(keras.layers.MaxPooling2D(16)(image))
+    network = keras.Model(image, keras.layers.Dense(3, kernel_initializer=keras.initializers.Identity(0.25))(corner))
+    info = ModelInfo(input_size=16, crop_margin=1, output="angles")
+    path = write_export(network, info, tmp_path / f"dim.{suffix}", "int8", IMAGES // 8).path
+    bright = np.full((1, 16, 16, 3), (240, 120, 40), np.uint8)
+    np.testing.assert_allclose(load_model(path)(bright), [[60, 30, 10]], atol=0.01)
+
+
+def test_a_wrong_export_fails_and_keeps_the_old_file(network, exports, tmp_path, monkeypatch):
+    monkeypatch.setattr(tflite, "to_tflite", lambda *_: exports["int8", "tflite"].path.read_bytes())
+    path = tmp_path / "model.tflite"
+    path.write_text("old")
+    with pytest.raises(HpeError, match=r"not written: in fp32 it drifts from Keras by 0\.\d+°"):
+        write_export(network, INFO, path, "fp32", IMAGES)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def test_a_diverged_network_is_refused(tmp_path):
+    network = edge_network(16, (16,), (0,), 8)
+    network.get_layer("head").bias.assign(np.full(SCORE + 1, np.nan))
+    with pytest.raises(HpeError, match="NaN"):
+        write_export(network, INFO, tmp_path / "model.tflite", "int8", IMAGES)
+
+
+def test_the_command_exports_a_run_folder(run, tmp_path, few_samples):
+    result = CliRunner().invoke(app, ["export", str(run), "--format", "tflite", "-o", str(tmp_path / "m.tflite")])
+    assert result.stdout.startswith(f"{tmp_path / 'm.tflite'}: int8, 0.0"), result.exception
+    assert load_model(tmp_path / "m.tflite").info == INFO
+
+
+def test_calibration_uses_the_users_faces_and_some_renders(tmp_path, few_samples):
+    for index in range(20):
+        cv2.imwrite(tmp_path / f"{index}.png", np.full((24, 24, 3), (3, 2, 1), np.uint8))
+    own = (samples.sample_inputs(INFO, tmp_path)[:, 8, 8] == (1, 2, 3)).all(axis=1)
+    assert (own.sum(), len(own)) == (9, 12)
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_a_detector_keeps_its_free_size(tmp_path, few_samples, suffix):
+    network = detector_network((16, 16, 16, 16), (0, 0, 0, 1))
+    save_network(network, ModelInfo(input_size=192, crop_margin=1, output="detections"), tmp_path / "detector.keras")
+    path = export_model(tmp_path / "detector.keras", tmp_path / f"detector.{suffix}").path
+    frame = np.random.default_rng(0).integers(0, 256, (1, 48, 80, 3), np.uint8)
+    np.testing.assert_allclose(load_model(path)(frame), network(frame.astype(np.float32)), atol=0.05)
+    (timed,) = bench([path], seconds=0, free_size=64)
+    assert timed.inputs == [[1, 64, 64, 3]] and not timed.off_xnnpack
+
+
+def test_wrong_names_are_refused(run, exports, tmp_path):
+    for arguments, message in [
+        ((run, run / "model.keras"), r"ends in \.tflite or \.onnx"),
+        ((run, tmp_path / "m.tflite", "onnx"), r"ends in \.onnx"),
+        ((run, tmp_path / "m.onnx", None, "int4"), "unknown precision"),
+        ((exports["fp32", "onnx"].path, tmp_path / "m.tflite"), "already exported"),
+    ]:
+        with pytest.raises(HpeError, match=message):
+            export_model(*arguments)
