@@ -65,7 +65,8 @@ def predict(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a drawn video is closed properly
     job.run(sources)
     if job.frames:
-        failed = f"; {job.failures} of {len(sources)} inputs failed" if job.failures else ""
-        typer.echo(f"Faces: {job.faces}, images: {job.frames}{failed}", err=True)
+        stages = ", ".join(f"{stage} {1000 * spent / job.frames:.2f}" for stage, spent in estimator.seconds.items())
+        failed = f", failed inputs: {job.failures}" if job.failures else ""
+        typer.echo(f"Faces: {job.faces}, images: {job.frames}{failed}. Milliseconds an image: {stages}.", err=True)
     if job.failures:
         raise typer.Exit(1)

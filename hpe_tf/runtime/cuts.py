@@ -11,7 +11,7 @@ SAME_SCENE_CORRELATION = 0.8  # a change of exposure changes every pixel, but ke
 
 class CutDetector:
     def __init__(self) -> None:
-        self._thumbnail = np.empty(0, np.uint8)
+        self._thumbnail: np.ndarray = np.empty(0, np.uint8)
         self._shape: tuple[int, ...] = ()
         self._changed = 0.0
 

@@ -29,12 +29,12 @@ def draw_poses(image: Image, poses: Poses, *, ids: bool = False) -> np.ndarray:
         thickness = max(1, round(side / 45))
         x0, y0, x1, y1 = (round(value) for value in poses.boxes[row].tolist())
         cv2.rectangle(canvas, (x0, y0), (x1, y1), WHITE, max(1, thickness // 3))
-        draw_axes(canvas, poses.rotation[row], origins[row], AXIS_LENGTH * side, thickness)
         words = [f"#{poses.ids[row]}"] if ids else []
         if side >= MIN_CAPTIONED_SIDE:
             words += [f"{name}{round(angle):+d}" for name, angle in zip("ypr", poses.angles[row], strict=True)]
         if words:
             _caption(canvas, " ".join(words), (x0 + x1) // 2, y1, max(10, round(side / 8)))
+        draw_axes(canvas, poses.rotation[row], origins[row], AXIS_LENGTH * side, thickness)
     return canvas
 
 

@@ -1,5 +1,6 @@
 """Poses from one image."""
 
+import time
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -67,6 +68,8 @@ class Estimator:
         self.camera = None if fov is None and intrinsics is None else Camera(fov, intrinsics)
         self.locates = self.info.output == "face"
         """Whether the model predicts its own box and face score."""
+        self.seconds = dict.fromkeys(("detection", "crop", "network"), 0.0)
+        """The time spent in each stage so far."""
         if detector is not None:
             self.detector = detector
 
@@ -93,7 +96,9 @@ class Estimator:
 
     def find(self, rgb: np.ndarray, known: np.ndarray | None = None) -> Poses:
         """Detect and verify the faces in checked pixels, except those at (K, 4) `known` boxes."""
-        boxes, scores = self.detector.detect(rgb, self.min_face)
+        detector, start = self.detector, time.perf_counter()
+        boxes, scores = detector.detect(rgb, self.min_face)
+        self.seconds["detection"] += time.perf_counter() - start
         if len(boxes) > MAX_FACES:
             raise HpeError(f"images are limited to {MAX_FACES} faces, and this one may have {len(boxes)}")
         if known is not None:
@@ -125,10 +130,14 @@ class Estimator:
         if not len(boxes):
             width = next(width for width, output in POSE_OUTPUTS.items() if output == self.info.output)
             return np.empty((0, width), np.float32)
-        crops = np.empty((len(boxes), size, size, 3), np.uint8)
+        start, crops = time.perf_counter(), np.empty((len(boxes), size, size, 3), np.uint8)
         for row, box in enumerate(boxes.tolist()):
             crops[row] = crop(rgb, box, size, self.info.crop_margin)
-        return self.model(crops)
+        cropped = time.perf_counter()
+        output = self.model(crops)
+        self.seconds["crop"] += cropped - start
+        self.seconds["network"] += time.perf_counter() - cropped
+        return output
 
     def _estimate(self, rgb: np.ndarray, boxes: np.ndarray) -> Poses:
         count, output = len(boxes), self._run(rgb, boxes)

@@ -36,7 +36,7 @@ def read_image(path: str | Path, alpha: bool = False) -> np.ndarray:
             # OpenCV keeps alpha only in the mode in which it ignores EXIF.
             if stored is not None and stored.shape[2:] == (4,) and cv2.IMAGE_METADATA_EXIF not in kinds:
                 rgba = cv2.cvtColor(stored, cv2.COLOR_BGRA2RGBA)
-                return (rgba >> 8).astype(np.uint8) if rgba.dtype == np.uint16 else rgba
+                return (rgba // 256).astype(np.uint8) if rgba.dtype == np.uint16 else rgba
         rgb = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB)
     except cv2.error:
         rgb = None

@@ -1,0 +1,120 @@
+"""Measure the tracker's jitter, lag and cost, and the cost of `Estimator.predict`, on one thread.
+
+    python tools/tracker_check.py [VIDEO...]
+
+The known motion is a photo in a 640×480 frame at 30 frames a second, with sensor noise and a slight shake. It first
+stands still, then rolls to and fro. Videos have no truth, so they show counts, roughness and cost.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+import typer
+from matplotlib.cbook import get_sample_data
+
+from hpe_tf import Estimator, Poses, Tracker, Video
+from hpe_tf.deploy.timing import hardware, time_interleaved
+from hpe_tf.geometry.boxes import centre_and_side
+from hpe_tf.geometry.euler import matrix_to_euler
+from hpe_tf.geometry.rotations import geodesic
+from hpe_tf.runtime.images import read_image
+
+FPS, FRAME_SIZE, FACE_SIDE, SECONDS = 30, (640, 480), 140, 4
+NOISE, SHAKE = 4, 0.3  # standard deviations, in grey levels and in pixels
+MOTIONS = {"still": (0, 1), "slow": (5, 0.25), "fast": (20, 0.5)}  # degrees either way, and Hz
+SMOOTHINGS = (0, 0.5, 1, 2)
+TIMES = np.arange(SECONDS * FPS) / FPS
+ROUNDS = 7
+
+Frames = list[tuple[np.ndarray, float]]
+
+
+def rolling(photo: np.ndarray, box: np.ndarray, degrees: float, hertz: float) -> Iterator[tuple[np.ndarray, float]]:
+    rng, (centre, side) = np.random.default_rng(0), centre_and_side(box)
+    for seconds in TIMES:
+        warp = cv2.getRotationMatrix2D(centre, -degrees * np.sin(2 * np.pi * hertz * seconds), FACE_SIDE / side)
+        warp[:, 2] += np.divide(FRAME_SIZE, 2) - centre + rng.normal(0, SHAKE, 2)
+        frame = cv2.warpAffine(photo, warp, FRAME_SIZE, borderMode=cv2.BORDER_REPLICATE)
+        yield (frame + NOISE * rng.standard_normal(frame.shape, np.float32)).clip(0, 255).astype(np.uint8), seconds
+
+
+def track(tracker: Tracker, frames: Frames | Video) -> tuple[list[Poses], np.ndarray]:
+    """Return each frame's poses and milliseconds."""
+    results, spent = [], []
+    for rgb, seconds in frames:
+        start = time.perf_counter()
+        results.append(tracker.update(rgb, seconds))
+        spent.append(1000 * (time.perf_counter() - start))
+    return results, np.array(spent)
+
+
+def lag(rotations: np.ndarray, hertz: float) -> float:
+    """Return the milliseconds by which a sine fitted to the roll trails the true one."""
+    phase = 2 * np.pi * hertz * TIMES
+    waves = np.column_stack([np.sin(phase), np.cos(phase), np.ones_like(phase)])
+    sine, cosine, _ = np.linalg.lstsq(waves, matrix_to_euler(rotations)[:, 2])[0]
+    return -1000 * np.arctan2(cosine, sine) / (2 * np.pi * hertz)
+
+
+def report_smoothing(estimator: Estimator, motions: dict[str, Frames]) -> None:
+    print("| Smoothing | Jitter at rest, ° a frame | Lag in slow motion, ms | Lag in fast motion, ms |")
+    for smoothing in SMOOTHINGS:
+        cells = []
+        for name, frames in motions.items():
+            results, _ = track(Tracker(estimator, smoothing=smoothing), frames)
+            rotations = np.array([poses.rotation[0] for poses in results])
+            jitter = np.sqrt(np.mean(geodesic(rotations[1:], rotations[:-1]) ** 2))
+            cells.append(f"{jitter:.2f}" if name == "still" else f"{lag(rotations, MOTIONS[name][1]):.0f}")
+        print(f"| {smoothing} | {' | '.join(cells)} |")
+
+
+def report_cost(estimator: Estimator, frames: Frames) -> None:
+    # Each frame's least time over the rounds leaves out other load, and keeps the frames that detect.
+    spent = np.min([track(Tracker(estimator), frames)[1] for _ in range(ROUNDS)], axis=0)
+    print(f"\nTracker.update: mean {spent.mean():.3f} ms, median {np.median(spent):.3f}, worst {spent.max():.2f}")
+    rgb = frames[0][0]
+    box, size = estimator.predict(rgb).boxes[:1], estimator.info.input_size
+    jobs: dict[str, Callable[[], object]] = {
+        "the network alone": partial(estimator.model, np.zeros((1, size, size, 3), np.uint8)),
+        "predict with a box": lambda: estimator.predict(rgb, box),
+        "predict with a box, and angles": lambda: estimator.predict(rgb, box).angles,
+        "predict with the detector": lambda: estimator.predict(rgb),
+    }
+    for name, milliseconds in zip(jobs, time_interleaved(list(jobs.values()), 0.5), strict=True):
+        print(f"{name}: median {np.median(milliseconds):.3f} ms")
+
+
+def report_video(estimator: Estimator, path: Path) -> None:
+    roughness = []
+    for smoothing in (0, 1):
+        results, spent = track(Tracker(estimator, smoothing=smoothing), Video(path))
+        seen = [dict(zip(poses.ids.tolist(), poses.rotation, strict=True)) for poses in results]
+        triples = zip(seen, seen[1:], seen[2:], strict=False)
+        # How far each pose is from where steady turning would have taken it.
+        misses = [geodesic(b[id] @ a[id].T @ b[id], c[id]) for a, b, c in triples for id in a if id in b and id in c]
+        roughness.append(f"{np.median(misses):.2f}" if misses else "-")
+    counts = len(seen), sum(map(len, seen)), len(set().union(*seen))
+    print(f"| {path.name} | {' | '.join(map(str, counts))} | {' | '.join(roughness)} | {spent.mean():.2f} |")
+
+
+def main(videos: Annotated[list[Path] | None, typer.Argument()] = None, model: str = "default") -> None:
+    cv2.setNumThreads(1)
+    print(hardware(), end="\n\n")
+    estimator, photo = Estimator(model), read_image(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
+    box = estimator.predict(photo).boxes[0]
+    motions = {name: list(rolling(photo, box, *motion)) for name, motion in MOTIONS.items()}
+    report_smoothing(estimator, motions)
+    report_cost(estimator, motions["fast"])
+    if videos:
+        print("\n| Video | Frames | Faces | Ids | Roughness °, raw | Smoothed | ms a frame |")
+        for path in videos:
+            report_video(estimator, path)
+
+
+if __name__ == "__main__":
+    typer.run(main)
