@@ -1,6 +1,7 @@
 """The entry point. Verbs import their libraries when they run, so that `hpe --help` stays quick."""
 
 import logging
+import os
 import sys
 
 import typer
@@ -35,6 +36,7 @@ app.command()(bench)
 
 
 def main() -> None:
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "256000000")  # read when OpenCV is imported
     log = logging.getLogger("hpe_tf")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
