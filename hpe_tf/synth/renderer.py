@@ -5,8 +5,10 @@ and read back in a single call, which also brings the landmarks' visibility in s
 """
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -195,6 +197,17 @@ class Renderer:
         self.gl.enable_only(self.gl.DEPTH_TEST | (self.gl.CULL_FACE if draw.mesh.solid else self.gl.BLEND))
         self.textures[draw.mesh.material.texture].use(SAMPLERS["image"])
         array.render(self.gl.TRIANGLES, vertices=count, first=first)
+
+
+shared_renderer = lru_cache(maxsize=1)(Renderer)  # one, as only the newest OpenGL context is current
+
+
+def render_shots(shots: Sequence[Shot], size: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Draw up to `BATCH` shots in this process. Return what `Renderer.read` does, and the seconds that it took."""
+    renderer = shared_renderer(size)
+    renderer.draw(shots)
+    drawn = time.perf_counter()
+    return *renderer.read(len(shots)), time.perf_counter() - drawn
 
 
 def _corner(tile: int) -> tuple[int, int]:

@@ -6,7 +6,6 @@ import signal
 import threading
 import time
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -14,11 +13,11 @@ import numpy as np
 
 from hpe_tf.data.renders import LABEL_TYPE, RenderSettings
 from hpe_tf.geometry.boxes import box_around
-from hpe_tf.synth.renderer import Renderer, Shot
+from hpe_tf.synth.renderer import Shot, render_shots, shared_renderer
 from hpe_tf.synth.subject import random_subject
 from hpe_tf.synth.view import random_view
 
-PHASES = ("start", "subjects", "draw", "read", "write")
+PHASES = ("start", "subjects", "draw", "wait", "write")
 SUBJECT_STREAM, VIEW_STREAM = 0, 1
 
 
@@ -62,19 +61,14 @@ def plan_shots(settings: RenderSettings, indices: range) -> list[Shot]:
     return shots
 
 
-_renderer = cache(Renderer)
-
-
 def render_batch(folder: Path, settings: RenderSettings, indices: range) -> Batch:
     times = [time.perf_counter()]
-    renderer = _renderer(settings.size)
+    renderer = shared_renderer(settings.size)
     times.append(time.perf_counter())
     shots = plan_shots(settings, indices)
     times.append(time.perf_counter())
-    renderer.draw(shots)
-    times.append(time.perf_counter())
-    images, visible = renderer.read(len(shots))
-    times.append(time.perf_counter())
+    images, visible, waited = render_shots(shots, settings.size)
+    times += [time.perf_counter() - waited, time.perf_counter()]
     for index, image in zip(indices, images, strict=True):
         path = folder / image_name(index)
         path.parent.mkdir(parents=True, exist_ok=True)

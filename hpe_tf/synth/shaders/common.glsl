@@ -36,8 +36,8 @@ layout(std140) uniform Material {
     vec4 wrinkles;
 };
 
-// What surface.vert passes on. Triangles are too small for perspective to matter within one.
-#define SURFACE Surface { noperspective vec4 v_normal_openness, v_uv_masks; noperspective vec3 v_colour, v_ambient, v_shadow; }
+// What surface.vert passes on.
+#define SURFACE Surface { vec4 v_normal_openness, v_uv_masks; vec3 v_colour, v_ambient, v_shadow; }
 
 uniform sampler2D image;
 uniform sampler2D noise;
