@@ -25,8 +25,8 @@ def stage(x: keras.KerasTensor, width: int, depth: int) -> keras.KerasTensor:
 
 def edge_network(
     size: int = 96,
-    widths: Sequence[int] = (16, 32, 64, 96, 128),
-    depths: Sequence[int] = (0, 0, 2, 2, 0),
+    widths: Sequence[int] = (16, 32, 80, 112, 128),
+    depths: Sequence[int] = (0, 1, 3, 3, 0),
     hidden: int = 192,
 ) -> keras.Model:
     """Map (N, size, size, 3) raw pixels to the "face" output: a 6D rotation, 68 landmarks and a score."""

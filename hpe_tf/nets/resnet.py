@@ -20,8 +20,8 @@ def resnet18(size: int = 224, outputs: int = 3, weights: str = IMAGENET_WEIGHTS)
     """
     image = keras.Input((size, size, 3), name="image")
     x = layers.Rescaling((1 / 255 / IMAGENET_DEVIATION).tolist(), (-IMAGENET_MEAN / IMAGENET_DEVIATION).tolist())(image)
-    x = layers.ReLU()(_convolution(x, 64, 7, 2, "conv1", "bn1"))
-    x = layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D(1)(x))  # zeros are harmless after a ReLU
+    x = layers.ZeroPadding2D(1)(_convolution(x, 64, 7, 2, "conv1", "bn1"))
+    x = layers.ReLU()(layers.MaxPooling2D(3, 2)(x))  # equal to pooling after the ReLU, on a quarter of the values
     for stage, width in enumerate((64, 128, 256, 512), 1):
         x = _block(x, width, 1 if stage == 1 else 2, f"layer{stage}.0")
         x = _block(x, width, 1, f"layer{stage}.1")

@@ -1,53 +1,61 @@
-"""Two forms of one network, with the same weights: quick to train, and plain for saving."""
+"""Two forms of one functional network, with the same weights: quick to train, and plain for saving."""
 
+import os
 from collections.abc import Callable
-from typing import Any
 
 import keras
-from keras import layers, ops
+from keras import layers
+
+from hpe_tf.nets import fast_layers
+
+OFF = os.environ.get("OFF", "")
 
 
-class FusedBatchNormalization(layers.BatchNormalization):
-    """BatchNorm in one TensorFlow kernel. Without XLA, Keras's own makes a pass over memory per operator."""
+def for_training(network: keras.Model, policy: str = "float32", xla: bool = True) -> keras.Model:
+    """Copy a network under a Keras dtype policy, with layers that train faster. Its last layer stays in float32.
 
-    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        import tensorflow as tf
-
-        if len(inputs.shape) != 4 or self.axis not in (-1, 3) or not (self.scale and self.center) or self.synchronized:
-            return super().call(inputs, training, mask)
-        if not (training and self.trainable):
-            gain = self.gamma * ops.rsqrt(self.moving_variance + self.epsilon)
-            shift = self.beta - self.moving_mean * gain
-            return tf.nn.bias_add(inputs * ops.cast(gain, inputs.dtype), ops.cast(shift, inputs.dtype))
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(inputs, self.gamma, self.beta, epsilon=self.epsilon)
-        # The kernel reports the unbiased variance, and Keras tracks the biased one.
-        count = ops.cast(ops.prod(ops.shape(inputs)[:3]), "float32")
-        for moving, value in (self.moving_mean, mean), (self.moving_variance, variance * (count - 1) / count):
-            moving.assign(moving * self.momentum + value * (1 - self.momentum))
-        return outputs
-
-
-def for_training(network: keras.Model, policy: str = "float32", fused: bool = False) -> keras.Model:
-    """Copy a functional network under a Keras dtype policy. Its last layer stays in float32.
-
-    `fused` is for TensorFlow without XLA.
+    `xla` says whether the step will be compiled, as it always is on JAX.
     """
 
     def clone(layer: keras.Layer) -> keras.Layer:
-        kind = FusedBatchNormalization if fused and type(layer) is layers.BatchNormalization else type(layer)
-        return kind.from_config(layer.get_config() | {"dtype": "float32" if layer is network.layers[-1] else policy})
+        dtype = "float32" if layer is network.layers[-1] else policy
+        return _faster(layer, xla).from_config(layer.get_config() | {"dtype": dtype})
 
-    return _copy(network, clone)
+    copy = _copy(network, clone)
+    for norm in copy.layers:
+        if isinstance(norm, fast_layers.BatchNorm):
+            norm.fused = not xla
+            before = norm.input._keras_history.operation
+            if isinstance(before, fast_layers.Convolution) and len(before._outbound_nodes) == 1 and "fold" not in OFF:
+                before.absorb(norm)
+    return copy
 
 
 def plain(network: keras.Model) -> keras.Model:
-    """Copy a functional network in float32 and Keras's own layers. Mixed precision exports to files that cannot run."""
+    """Copy a network in float32 and Keras's own layers. Mixed precision exports to files that cannot run."""
 
     def clone(layer: keras.Layer) -> keras.Layer:
-        kind = layers.BatchNormalization if isinstance(layer, FusedBatchNormalization) else type(layer)
+        kind = next(kind for kind in type(layer).__mro__ if kind.__module__ != fast_layers.__name__)
         return kind.from_config(layer.get_config() | {"dtype": "float32", "trainable": True})
 
     return _copy(network, clone)
+
+
+def _faster(layer: keras.Layer, xla: bool) -> type[keras.Layer]:
+    kind = type(layer)
+    if kind not in (layers.Conv2D, layers.BatchNormalization, layers.MaxPooling2D) or len(layer.input.shape) != 4:
+        return kind
+    _, height, width, channels = layer.input.shape
+    square = height is not None and height == width
+    if kind is layers.BatchNormalization:
+        return fast_layers.BatchNorm if layer.axis in (-1, 3) and layer.scale and layer.center else kind
+    if kind is layers.MaxPooling2D:
+        suits = (layer.pool_size, layer.strides, layer.padding) == ((3, 3), (2, 2), "valid")
+        return fast_layers.MaxPooling if xla and square and suits and "pool" not in OFF else kind
+    if layer.use_bias or layer.activation is not keras.activations.linear:
+        return kind
+    suits = (channels, layer.strides, layer.groups, layer.kernel_size) in ((3, (2, 2), 1, (k, k)) for k in (3, 7))
+    return fast_layers.Stem if xla and square and suits and "stem" not in OFF else fast_layers.Convolution
 
 
 def _copy(network: keras.Model, clone: Callable[[keras.Layer], keras.Layer]) -> keras.Model:

@@ -26,7 +26,7 @@ class Devices:
 
     def prepare(self, network: keras.Model) -> keras.Model:
         """Return a copy of the network in the form that trains best here."""
-        return for_training(network, self.precision, fused=not self.xla)
+        return for_training(network, self.precision, self.xla)
 
 
 @contextlib.contextmanager

@@ -42,8 +42,8 @@ class Network(Settings, frozen=True):
     kind: Literal["edge", "resnet18"] = "edge"
     size: Annotated[int, Meta(ge=16, le=1024)] = 96
     margin: Annotated[float, Meta(ge=0.5, le=4)] = 1.3
-    widths: tuple[Positive, ...] = (16, 32, 64, 96, 128)
-    depths: tuple[Count, ...] = (0, 0, 2, 2, 0)
+    widths: tuple[Positive, ...] = (16, 32, 80, 112, 128)
+    depths: tuple[Count, ...] = (0, 1, 3, 3, 0)
     hidden: Positive = 192
     weights: str = "timm/resnet18.tv_in1k"
     """For ResNet18: a Hugging Face repository, a .safetensors file, or "" for a random start."""
@@ -64,7 +64,12 @@ class PoseRecipe(BaseRecipe, frozen=True, tag="pose"):
     loss: Loss = Loss()
 
 
-Recipe = PoseRecipe
+class DetectorRecipe(BaseRecipe, frozen=True, tag="detector"):
+    augmentation: Augmentation = Augmentation()
+    """Its scale, translation, loose, miss and bystander do not apply: scenes place their own faces."""
+
+
+Recipe = PoseRecipe | DetectorRecipe
 
 
 def built_in_names() -> list[str]:
