@@ -3,15 +3,13 @@
 Crop coordinates run from -1 to 1 across a crop, whatever its size in pixels.
 """
 
-import math
-
 import cv2
 import numpy as np
 
 from hpe_tf.geometry.boxes import centre_and_side
 
-MAX_STRIDE = 1.5  # source pixels between bilinear samples, above which fine detail would alias
-MAX_SUPERSAMPLING = 4
+SUPERSAMPLE_ABOVE = 1.5, 4.5
+"""Source pixels per crop pixel beyond which 2×2, then 4×4, bilinear samples are averaged against aliasing."""
 
 
 def crop(image: np.ndarray, box: np.ndarray, size: int, margin: float) -> np.ndarray:
@@ -22,13 +20,15 @@ def crop(image: np.ndarray, box: np.ndarray, size: int, margin: float) -> np.nda
     """
     x0, y0, x1, y1 = map(float, box)
     side = margin * max(x1 - x0, y1 - y0)
-    factor = min(math.ceil(side / size / MAX_STRIDE), MAX_SUPERSAMPLING)
+    factor = 2 ** sum(side > size * limit for limit in SUPERSAMPLE_ABOVE)
     stride = side / (size * factor)
     # OpenCV puts pixel centres at whole numbers.
     left, top = (x0 + x1 - side + stride - 1) / 2, (y0 + y1 - side + stride - 1) / 2
     to_image = np.array([[stride, 0, left], [0, stride, top]])
     square = cv2.warpAffine(image, to_image, (size * factor,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    return square if factor == 1 else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+    while len(square) > size:  # OpenCV averages quickly only by halves
+        square = cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return square
 
 
 def to_crop(points: np.ndarray, boxes: np.ndarray, margin: float) -> np.ndarray:
