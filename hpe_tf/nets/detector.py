@@ -12,7 +12,7 @@ from hpe_tf.runtime.detector import CELL_VALUES, CELLS_PER_SIDE
 INITIAL_LOGIT = -4.0  # few cells hold a face
 
 
-def detector_network(widths: Sequence[int] = (16, 24, 48, 80), depths: Sequence[int] = (0, 0, 1, 3)) -> keras.Model:
+def detector_network(widths: Sequence[int] = (16, 32, 48, 96), depths: Sequence[int] = (0, 0, 1, 3)) -> keras.Model:
     """Map (N, H, W, 3) raw pixels to the (N, H / 16, W / 16, 20) maps that `runtime.detector.to_cells` reads."""
     image = keras.Input((None, None, 3), name="image")
     x = layers.Rescaling(1 / 128, -1)(image)

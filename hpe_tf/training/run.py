@@ -18,10 +18,11 @@ from hpe_tf.errors import HpeError
 from hpe_tf.nets.saving import save_network
 from hpe_tf.training.backend import assign, same_on_all_workers
 from hpe_tf.training.batches import Batches
+from hpe_tf.training.detection import detector_job
 from hpe_tf.training.devices import Devices, use_devices
 from hpe_tf.training.job import Job, make_optimizer
 from hpe_tf.training.pose import pose_job
-from hpe_tf.training.recipe import Recipe
+from hpe_tf.training.recipe import PoseRecipe, Recipe
 from hpe_tf.training.run_folder import Report, RunFolder
 from hpe_tf.training.settings import Training
 
@@ -51,7 +52,7 @@ def train(recipe: Recipe, path: str | Path, distribute: bool = False) -> Path:
 def build(recipe: Recipe, devices: Devices) -> Job:
     """Load the recipe's data, and build and compile its trainer."""
     keras.utils.set_random_seed(recipe.training.seed)
-    job = pose_job(recipe, devices)
+    job = pose_job(recipe, devices) if isinstance(recipe, PoseRecipe) else detector_job(recipe, devices)
     job.trainer.compile(make_optimizer(recipe.training, job.trainer.network), jit_compile=devices.xla)
     job.trainer.optimizer.build(job.trainer.trainable_variables)
     return job
