@@ -4,7 +4,6 @@ A scene is a background under a few layers. Each layer is a grid with at most on
 of the scene's size however many faces it holds.
 """
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -92,7 +91,8 @@ def compose(faces: Mapping[str, Mapping[str, Tensor]], tiles: Tensor, random: Ra
     bands = _bands(draws, settings.border)
     images = photograph(picture, random.fork("photograph"), settings)
     images += ops.transpose(bands, (0, 2, 3, 1)) * (per_sample(draws.chance(0.3) * draws.uniform(0, 255)) - images)
-    clear, seen = (1 - things) * (1 - bands), []
+    clear = (1 - things) * (1 - bands)
+    seen: list[Tensor] = []
     for box, cover, share in reversed(list(zip(boxes, covers, visible, strict=True))):
         seen.insert(0, share * _mean_inside(clear, box))
         clear *= 1 - cover
@@ -141,7 +141,8 @@ def _layer(
 
 def _place(layer: Layer, landmarks: Tensor, draws: Draws, settings: Augmentation) -> View:
     centre, side = centre_and_side(box_around(landmarks, ops), ops)
-    reach = side * (SCENE / layer.grid / 2) / ops.exp(draws.uniform(*map(math.log, layer.sides)))
+    smallest, largest = layer.sides
+    reach = side * (SCENE / layer.grid / 2) / (smallest * (largest / smallest) ** draws.uniform())
     angle = draws.around(settings.rotation) * (1 + (STEEP_FACTOR - 1) * draws.chance(STEEP_SHARE))
     flip = draws.chance(settings.flip)
     place = draws.around(layer.scatter, 2)
@@ -154,7 +155,7 @@ def _place(layer: Layer, landmarks: Tensor, draws: Draws, settings: Augmentation
 
 
 def _expose(heads: Tensor, draws: Draws, settings: Augmentation) -> Tensor:
-    """Give each of (M, 4, S, S) heads its own contrast, tint and brightness, down to that of a face against the light."""
+    """Give each of (M, 4, S, S) heads its own contrast, tint and brightness, down to a backlit face's."""
     colour, alpha = heads[:, :3], heads[:, 3:]
     gamma = per_sample(ops.exp(draws.around(0.3)))
     gain = draws.uniform(-0.3, 0.15) + draws.chance(settings.dark) * draws.uniform(-1.1, -0.3)
