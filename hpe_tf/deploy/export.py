@@ -11,7 +11,7 @@ from hpe_tf.deploy.formats import Format, Precision
 from hpe_tf.deploy.samples import sample_inputs
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
-from hpe_tf.runtime.info import ModelInfo
+from hpe_tf.runtime.info import POSE_OUTPUTS, ModelInfo
 from hpe_tf.runtime.model_file import load_model, silenced_stderr
 
 if TYPE_CHECKING:
@@ -75,6 +75,8 @@ def write_export(
     _check_target(path, None, precision)
     if len(images) < 2:
         raise HpeError(f"an export needs two images or more, to calibrate and to check it; got {len(images)}")
+    if info.output != "detections" and POSE_OUTPUTS.get(network.output_shape[-1]) != info.output:
+        raise HpeError(f"the network's output has shape {network.output_shape}, which is not {info.output!r}")
     checks, calibration = np.split(images.copy(), [max(round(CHECKED_SHARE * len(images)), 1)])
     calibration[0, 0, :2] = [[0], [255]]  # so that every pixel value gets through, however dim the images are
     with silenced_stderr():

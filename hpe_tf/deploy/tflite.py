@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 
 # The public converter cannot leave chosen layers in float. This is the function that it calls.
@@ -68,23 +68,21 @@ def _ranges(model: schema.ModelT, images: np.ndarray) -> dict[int, tuple[float, 
 
     TensorFlow's calibrator lets operators work in place, and so mixes an operator's output into its input's range.
     """
-    graph = model.subgraphs[0]
-    interpreter = Interpreter(
-        model_content=_pack(model),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-        experimental_preserve_all_tensors=True,
-    )
+    probe = _unpack(_pack(model))
+    graph = probe.subgraphs[0]
+    results = (index for operator in graph.operators for index in operator.outputs)
+    graph.outputs = [index for index in results if graph.tensors[index].type == schema.TensorType.FLOAT32]
+    interpreter = Interpreter(model_content=_pack(probe))
     interpreter.resize_tensor_input(graph.inputs[0], (1, *images.shape[1:]))
     interpreter.allocate_tensors()
-    activations = [*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)]
-    seen: dict[int, list] = {i: [] for i in activations if graph.tensors[i].type == schema.TensorType.FLOAT32}
+    seen: dict[int, list] = {index: [] for index in graph.outputs}
     for image in images:
         interpreter.set_tensor(graph.inputs[0], image[None].astype(np.float32))
         interpreter.invoke()
         for index, extremes in seen.items():
             values = interpreter.get_tensor(index)
             extremes += [values.min(), values.max()]
-    return {index: (float(min(extremes)), float(max(extremes))) for index, extremes in seen.items()}
+    return {graph.inputs[0]: (0, 255)} | {index: (min(values), max(values)) for index, values in seen.items()}
 
 
 def _head(model: schema.ModelT, output: int) -> Iterator[int]:
