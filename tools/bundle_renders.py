@@ -15,7 +15,7 @@ from hpe_tf.synth.dataset import render_dataset
 from hpe_tf.synth.textures import read_rgba
 
 SEED = 1_000_003  # not one that a user is likely to render as well
-QUALITY = 70
+QUALITY = 68
 ALPHA_STEP = 51  # WebP stores alpha without loss, and six levels take far fewer bytes
 LANDMARK_STEP = 1 / 32  # pixels
 

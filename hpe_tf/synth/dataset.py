@@ -48,7 +48,7 @@ def render_dataset(
     render is left as it is. Workers are spawned, so a script must call this under `if __name__ == "__main__"`.
     """
     folder, settings = Path(folder), RenderSettings(count=count, seed=seed, size=size, views=views)
-    workers = len(os.sched_getaffinity(0)) if workers is None else workers
+    workers = _cores() if workers is None else workers
     for name, value, least in (("count", count, 1), ("seed", seed, 0), ("views", views, 1), ("workers", workers, 1)):
         if value < least:
             raise HpeError(f"{name} must be at least {least}, not {value}")
@@ -67,6 +67,11 @@ def render_dataset(
     return read_renders(folder)
 
 
+def _cores() -> int:
+    """Count those that this process may use, where the system tells."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _claim(folder: Path, settings: RenderSettings) -> None:
     """Mark a new or empty folder as this render's. Refuse one that holds anything else."""
     for marker in (folder / SETTINGS, folder / UNFINISHED):
@@ -83,13 +88,15 @@ def _claim(folder: Path, settings: RenderSettings) -> None:
 @contextmanager
 def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     """Spawn, as a fork of a process that has loaded JAX or TensorFlow can deadlock."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker)
+    lifeline, held = multiprocessing.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker, (lifeline,))
     try:
         yield pool
     except BrokenProcessPool:
         raise HpeError("a rendering process died; if memory ran out, use fewer workers") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        with lifeline, held:  # A second Ctrl-C cuts the shutdown short, and would leave the workers waiting for ever.
+            pool.shutdown(cancel_futures=True)
 
 
 def _render(folder: Path, settings: RenderSettings, workers: int) -> Iterator[np.ndarray]:

@@ -11,6 +11,7 @@ from hpe_tf.synth.surfaces import Surface, vertex_normals
 Shader = Literal["skin", "beard", "hair", "plain"]
 VERTEX_ATTRIBUTES = {"position": 3, "normal": 3, "uv": 2, "colour": 3, "follow": 1, "openness": 1, "masks": 2}
 VERTEX_FLOATS = sum(VERTEX_ATTRIBUTES.values())
+OPAQUE = 9.0
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Material:
     texture: str = "white"
     specular: float = 0.01
     shininess: float = 5.0
-    opacity: float = 9.0
+    opacity: float = OPAQUE
     """Multiplies the texture's alpha. The default makes all but empty texels solid."""
     greyness: float = 0.0
     """1 keeps only the texture's brightness, so that the vertex colours dye it."""
@@ -35,6 +36,10 @@ class Material:
     freckles: float = 0.0
     wrinkles: ArrayLike = (0, 0, 0, 0)
     """Skin: the weights of the four channels of the wrinkle texture."""
+
+    @property
+    def see_through(self) -> bool:
+        return self.shader in ("hair", "beard") or self.opacity < OPAQUE
 
     def block(self) -> np.ndarray:
         """Return the Material uniform block."""
@@ -54,7 +59,7 @@ class Mesh:
     triangles: np.ndarray
     material: Material
     solid: bool = False
-    """It is opaque, and its back faces can never be seen."""
+    """Its back faces can never be seen."""
     shadow: np.ndarray | None = None
     """The triangles that cast its shadow."""
 

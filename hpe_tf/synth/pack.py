@@ -16,8 +16,8 @@ ORIGIN = np.array([0, 7.15, 0.75], np.float32)
 SKULL_CENTRE = np.array([0, 0.3, -0.2], np.float32)
 
 # Triangles smaller than a pixel cost as much to draw as large ones, so vertices closer than this are merged.
-DETAIL = {"teeth": 0.024, "tongue": 0.08, "cloth": 0.06, "lash": 0.025, "body": 0.028, "hair": 0.04}
-SHADOW_DETAIL = 0.1
+DETAIL = {"teeth": 0.03, "tongue": 0.08, "cloth": 0.06, "lash": 0.025, "body": 0.028, "hair": 0.04}
+SHADOW_DETAIL = 0.12
 INSIDE_COARSENING = 5  # inside the mouth and behind the eyes
 UV_DETAIL = 0.12  # keeps vertices on different islands of a texture apart
 MOTION_DETAIL = 0.03  # keeps lips and eyelids apart

@@ -1,6 +1,7 @@
 """A random person: traits, colouring, the shape of the head, and an expression."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -88,10 +89,16 @@ def _blend(targets: str, weights: np.ndarray) -> np.ndarray:
     return np.tensordot(weights[used].astype(np.float32), pack().arrays[targets][used], 1)
 
 
-def _by_prefix(values: dict[str, float], default: float) -> np.ndarray:
-    """Give each identity mode the value of the first key that its name starts with."""
-    names = pack().identity_names
-    return np.array([next((values[key] for key in values if name.startswith(key)), default) for name in names])
+@cache
+def _gains_and_means() -> np.ndarray:
+    """Return (2, modes): each identity mode takes the values of the first keys that its name starts with."""
+
+    def value(name: str, table: dict[str, float], default: float) -> float:
+        return next((table[key] for key in table if name.startswith(key)), default)
+
+    return np.array(
+        [(value(name, IDENTITY_GAINS, 1), value(name, IDENTITY_MEANS, 0)) for name in pack().identity_names]
+    ).T
 
 
 def _shape(male: bool, ancestry: np.ndarray, child: float, age: float, rng: Generator) -> np.ndarray:
@@ -99,8 +106,8 @@ def _shape(male: bool, ancestry: np.ndarray, child: float, age: float, rng: Gene
     macro = np.einsum("i,j,k->ijk", ancestry, [1 - maleness, maleness], [child, 1 - age - child, age])
     weight = np.zeros((2, 2))  # by sex, then thin or heavy
     weight[int(male), int(rng.random() < 0.7)] = rng.random() ** 1.3
-    sliders = rng.normal(size=len(pack().identity_names)).clip(-2.5, 2.5) * rng.uniform(0.7, 1.35)
-    sliders = sliders * _by_prefix(IDENTITY_GAINS, 1) + _by_prefix(IDENTITY_MEANS, 0)
+    gains, means = _gains_and_means()
+    sliders = means + gains * rng.normal(size=len(gains)).clip(-2.5, 2.5) * rng.uniform(0.7, 1.35)
     shape = pack().base + _blend("macro", macro.ravel()) + _blend("fat", weight.ravel())
     shape += np.tensordot(sliders.astype(np.float32), pack().arrays["identity"], 1)
     # Sliders move one feature each. A smooth symmetric warp varies the proportions between them.

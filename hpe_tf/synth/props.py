@@ -34,7 +34,7 @@ def glasses(person: Person, rng: Generator) -> list[Mesh]:
     points, triangles = join([grid(disc * side) for side in sides])
     normals = unit(points * [0.5, 1, 1] - [0, level, front - 1])
     if dark:
-        tint, glass = uniform(0.004, 0.02, 3), Material(specular=0.5, shininess=90, opacity=uniform(0.8, 1))
+        tint, glass = uniform(0.004, 0.03, 3), Material(specular=0.5, shininess=90, opacity=uniform(0.6, 1))
     else:
         tint, glass = np.full(3, 0.3), Material(specular=4, shininess=90, opacity=uniform(0.04, 0.14))
     return [

@@ -194,9 +194,10 @@ class Renderer:
         self.blocks.bind_to_uniform_block(BLOCKS[name], offset=row * BLOCK_FLOATS * 4, size=BLOCK_FLOATS * 4)
 
     def _render(self, array: moderngl.VertexArray, draw: Draw, first: int, count: int) -> None:
-        self.gl.enable_only(self.gl.DEPTH_TEST | (self.gl.CULL_FACE if draw.mesh.solid else self.gl.BLEND))
-        self.textures[draw.mesh.material.texture].use(SAMPLERS["image"])
-        array.render(self.gl.TRIANGLES, vertices=count, first=first)
+        gl, mesh = self.gl, draw.mesh
+        gl.enable_only(gl.DEPTH_TEST | gl.CULL_FACE * mesh.solid | gl.BLEND * mesh.material.see_through)
+        self.textures[mesh.material.texture].use(SAMPLERS["image"])
+        array.render(gl.TRIANGLES, vertices=count, first=first)
 
 
 shared_renderer = lru_cache(maxsize=1)(Renderer)  # one, as only the newest OpenGL context is current

@@ -147,4 +147,4 @@ def _beard(skin: Mesh, cover: np.ndarray, rng: Generator) -> Mesh:
     layers[..., :3] += heights[..., None] * growth
     layers[..., -1] = heights
     stacked = np.concatenate([triangles + layer * len(used) for layer in range(BEARD_LAYERS)])
-    return Mesh(np.concatenate(layers), stacked, replace(skin.material, shader="beard"))
+    return Mesh(np.concatenate(layers), stacked, replace(skin.material, shader="beard"), solid=True)

@@ -12,6 +12,7 @@ from hpe_tf.synth.subject import Subject
 
 ZERO_POSE_PITCH = -0.9
 """The pitch of the model, in degrees upwards, when its label is zero. It makes labels agree with AFLW2000's."""
+ZERO_POSE = euler_to_matrix(np.array([0, ZERO_POSE_PITCH, 0]))
 WINDOW = 2.4
 """The side of an image, in longer sides of the landmark box at its centre."""
 DISTANCES = (6.0, 30.0)  # decimetres
@@ -61,10 +62,10 @@ def on_neck(angles: np.ndarray) -> np.ndarray:
 
 def random_view(subject: Subject, rng: Generator, angles: np.ndarray | None = None) -> View:
     angles = random_angles(rng) if angles is None else angles
-    rotation = on_neck(angles)
+    model_to_camera = on_neck(angles)
+    rotation = model_to_camera @ ZERO_POSE.T
     lag = np.clip(rng.normal(-angles * rng.uniform(0, 0.8, 3), [12, 6, 5]), -NECK_LIMITS, NECK_LIMITS)
     head, shoulders = np.eye(4), np.eye(4)
-    model_to_camera = rotation @ euler_to_matrix(np.array([0, ZERO_POSE_PITCH, 0]))
     head[:3, :3] = FLIP @ model_to_camera @ FLIP
     shoulders[:3, :3] = FLIP @ model_to_camera @ on_neck(lag) @ FLIP
     shoulders[:3, 3] = (head - shoulders)[:3, :3] @ NECK_PIVOT

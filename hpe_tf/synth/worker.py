@@ -1,11 +1,11 @@
 """What a worker process does: render one batch of a data set to files."""
 
-import multiprocessing
 import os
 import signal
 import threading
 import time
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import cv2
@@ -34,13 +34,11 @@ def image_name(index: int) -> str:
     return f"images/{index // 1000:03d}/{index:06d}.png"
 
 
-def start_worker() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+def start_worker(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the parent, and end as soon as it closes `lifeline` or is killed."""
 
     def follow_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
+        lifeline.poll(None)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -22,7 +22,9 @@ void main() {
     v_ambient = (max(surroundings, 0.01) + rim) * openness;
 
     vec3 place = 0.5 + 0.5 * (to_light * vec4(point + SHADOW_LIFT * n.xyz, 1.0)).xyz;
-    v_shadow = vec3((clamp(place.xy, 0.04, 0.96) + vec2(tile_column, tile_row)) / TILES, place.z - SHADOW_BIAS);
+    vec2 on_tile = clamp(place.xy, 0.04, 0.96);
+    float beyond = distance(place.xy, on_tile);  // What the map does not cover moves towards the light, and is lit.
+    v_shadow = vec3((on_tile + vec2(tile_column, tile_row)) / TILES, place.z - SHADOW_BIAS - 2.0 * beyond);
     v_normal_openness = vec4(n.xyz, openness);
     v_uv_masks = vec4(uv, masks);
     v_colour = colour;
