@@ -34,7 +34,15 @@ from hpe_tf.synth.sheet import write_sheet
 from hpe_tf.synth.worker import PHASES, render_batch, start_worker
 
 SIZES = range(32, 513)
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}  # the last is llvmpipe's
+WORKER_ENVIRONMENT = {
+    # There is a worker for each core, so NumPy and Mesa's software renderer get no threads of their own.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "LP_NUM_THREADS": "0",
+    # glibc keeps freed memory for the next batch. Faulting it in again took a tenth of the time.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+}
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +114,7 @@ def _render(folder: Path, settings: RenderSettings, workers: int) -> Iterator[np
     workers = min(workers, len(ranges))
     seconds = np.zeros(len(PHASES))
     with _pool(workers) as pool, tqdm(total=count, desc="rendering", unit=" images", disable=None) as progress:
-        with patch.dict(os.environ, ONE_THREAD):  # Workers start here, and read these as their libraries load.
+        with patch.dict(os.environ, WORKER_ENVIRONMENT):  # Workers start here, and read it as their libraries load.
             batches = pool.map(partial(render_batch, folder, settings), ranges)
         for batch in batches:
             yield batch.labels

@@ -26,6 +26,9 @@ GREY_HAIR = (0.3, 0.29, 0.28)
 IDENTITY_GAINS = {"nose": 0.95, "mouth": 0.9, "cheek": 1.2, "head-fat": 1.3, "neck-double": 2.0, "eye-bag": 1.5}
 IDENTITY_MEANS = {"head-fat": 0.5, "neck-double": 0.8, "measure-neck": 0.6, "eye-scale": 1.2, "eye-height2": 0.8}
 """In standard deviations. The pack's mean is leaner and smoother than the people in photographs."""
+SHEAR = 0.08
+"""Raises the front of the head against the back. Without it, a model trained on renders reads the pitch of real faces
+about 3° higher from the front than in profile, which no zero pose can correct."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ def _shape(male: bool, ancestry: np.ndarray, child: float, age: float, rng: Gene
     # Sliders move one feature each. A smooth symmetric warp varies the proportions between them.
     warp = ripples(pack().base, 0.8, 3, rng)
     warp += warp.take(pack().mirrored, axis=0) * np.array([-1, 1, 1], np.float32)
+    shape[:, 1] += SHEAR * shape[:, 2]
     return shape + warp * (0.009 * smoothstep(-1.6, -1, pack().base[:, 1:2]))
 
 
@@ -140,7 +144,7 @@ def _expression(rng: Generator) -> dict[str, float]:
     pull(uniform(0, 0.9) ** 2, "eyeWide")
     mood = rng.choice(["smile", "speech", "shout", "rest"], p=[0.42, 0.15, 0.03, 0.4])
     if mood == "smile":
-        smile = uniform(0.35, 1.25)
+        smile = uniform(0.35, 1.35)
         pull(smile, "mouthSmile")
         pull(smile * uniform(0.15, 0.7), "cheekSquint", "eyeSquint")
         if rng.random() < 0.7:

@@ -10,7 +10,7 @@ from hpe_tf.geometry.euler import euler_to_matrix
 from hpe_tf.synth.light import Light, random_light
 from hpe_tf.synth.subject import Subject
 
-ZERO_POSE_PITCH = -0.9
+ZERO_POSE_PITCH = 1.9
 """The pitch of the model, in degrees upwards, when its label is zero. It makes labels agree with AFLW2000's."""
 ZERO_POSE = euler_to_matrix(np.array([0, ZERO_POSE_PITCH, 0]))
 WINDOW = 2.4
