@@ -16,7 +16,7 @@ from hpe_tf.errors import HpeError
 
 TRAINING_MODULES = {
     *("filelock", "huggingface_hub", "keras", "matplotlib", "moderngl", "onnx", "onnxruntime", "safetensors"),
-    *("scipy", "tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
+    *("joblib", "scipy", "tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

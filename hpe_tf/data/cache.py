@@ -5,10 +5,10 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
+import joblib
 import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
@@ -21,6 +21,7 @@ from hpe_tf.runtime.images import read_image
 
 CACHE_VERSION = 1
 CHUNK = 512
+FACES_WORTH_A_PROCESS = 1500
 
 Crops = dict[str, np.ndarray]
 """Arrays with a row per face.
@@ -94,33 +95,47 @@ def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -
             f"the crops of {faces.root} need {needed / 1e9:.1f} GB, but {cache_folder()} has {free / 1e9:.1f} GB free;"
             " set HPE_CACHE to a larger disk"
         )
-    with (
-        images.open("wb") as image_file,
-        labels.open("wb") as label_file,
-        ThreadPoolExecutor(os.cpu_count()) as pool,
-        tqdm(total=len(faces), desc=f"cropping {faces.root.name}", unit="face", delay=2) as progress,
-    ):
-        for start, chunk in _chunks(faces):
-            jobs = [pool.submit(_decode, chunk.path(i), chunk.boxes[i], size, margin) for i in range(len(chunk))]
-            rows, boxes = [], []
-            for row, job in enumerate(jobs):
-                try:
-                    pixels, box = job.result()
-                except (HpeError, OSError) as error:
-                    log.warning("left out: %s", error)
-                    continue
-                image_file.write(pixels.data)
-                rows.append(row)
-                boxes.append(box)
-            records = np.empty(len(rows), _record_type(faces))
-            records["row"] = np.add(rows, start)
-            for name, values in _labels(chunk).items():
-                kept = values[rows]
-                records[name] = to_crop(kept, np.reshape(boxes, (-1, 4)), margin) if name == "landmarks" else kept
-            label_file.write(records.data)
-            progress.update(len(chunk))
-        if not label_file.tell():
-            raise HpeError(f"{faces.root}: no image could be read")
+    images.touch()
+    processes = min(joblib.cpu_count(), 1 + len(faces) // FACES_WORTH_A_PROCESS)
+    chunks = joblib.Parallel(processes, return_as="generator", max_nbytes=None)(
+        joblib.delayed(_write_chunk)(chunk, start, size, margin, images) for start, chunk in _chunks(faces)
+    )
+    kept = 0
+    with labels.open("wb") as file, tqdm(total=len(faces), desc="cropping", unit="face", delay=2, disable=None) as bar:
+        for (start, chunk), (records, problems) in zip(_chunks(faces), chunks, strict=True):
+            for problem in problems:
+                log.warning("left out: %s", problem)
+            if kept < start and len(records):  # close the gap that unreadable images have left
+                rows = np.memmap(images, np.uint8, "r+", shape=(start + len(records), size, size, 4))
+                rows[kept : kept + len(records)] = rows[start:]
+            file.write(records.data)
+            kept += len(records)
+            bar.update(len(chunk))
+    if not kept:
+        raise HpeError(f"{faces.root}: no image could be read")
+
+
+def _write_chunk(faces: Faces, start: int, size: int, margin: float, images: Path) -> tuple[np.ndarray, list[str]]:
+    """Write the readable faces' crops from row `start` on. Return their labels, and what was wrong with the others."""
+    rows, boxes, problems = [], [], []
+    with images.open("rb+") as file:
+        file.seek(start * size * size * 4)
+        for row in range(len(faces)):
+            try:
+                pixels, box = _decode(faces.path(row), faces.boxes[row], size, margin)
+            except HpeError as error:
+                problems.append(str(error))
+                continue
+            file.write(pixels.data)
+            rows.append(row)
+            boxes.append(box)
+    records = np.empty(len(rows), _record_type(faces))
+    records["row"] = np.add(rows, start)
+    for name, values in _labels(faces).items():
+        records[name] = (
+            to_crop(values[rows], np.reshape(boxes, (-1, 4)), margin) if name == "landmarks" else values[rows]
+        )
+    return records, problems
 
 
 def _decode(path: Path, box: np.ndarray, size: int, margin: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,11 @@
 """Two forms of one functional network, with the same weights: quick to train, and plain for saving."""
 
-import os
 from collections.abc import Callable
 
 import keras
 from keras import layers
 
 from hpe_tf.nets import fast_layers
-
-OFF = os.environ.get("OFF", "")
 
 
 def for_training(network: keras.Model, policy: str = "float32", xla: bool = True) -> keras.Model:
@@ -22,13 +19,15 @@ def for_training(network: keras.Model, policy: str = "float32", xla: bool = True
         return _faster(layer, xla).from_config(layer.get_config() | {"dtype": dtype})
 
     copy = _copy(network, clone)
-    for norm in copy.layers:
-        if isinstance(norm, fast_layers.BatchNorm):
-            norm.fused = not xla
-            before = norm.input._keras_history.operation
-            if isinstance(before, fast_layers.Convolution) and len(before._outbound_nodes) == 1 and "fold" not in OFF:
-                before.absorb(norm)
+    for layer in copy.layers:
+        if isinstance(layer, fast_layers.BatchNorm):
+            layer.fused = not xla
     return copy
+
+
+def twin(network: keras.Model) -> keras.Model:
+    """Copy a network as it is."""
+    return _copy(network, None)
 
 
 def plain(network: keras.Model) -> keras.Model:
@@ -51,14 +50,19 @@ def _faster(layer: keras.Layer, xla: bool) -> type[keras.Layer]:
         return fast_layers.BatchNorm if layer.axis in (-1, 3) and layer.scale and layer.center else kind
     if kind is layers.MaxPooling2D:
         suits = (layer.pool_size, layer.strides, layer.padding) == ((3, 3), (2, 2), "valid")
-        return fast_layers.MaxPooling if xla and square and suits and "pool" not in OFF else kind
+        return fast_layers.MaxPooling if xla and square and suits else kind
     if layer.use_bias or layer.activation is not keras.activations.linear:
         return kind
     suits = (channels, layer.strides, layer.groups, layer.kernel_size) in ((3, (2, 2), 1, (k, k)) for k in (3, 7))
-    return fast_layers.Stem if xla and square and suits and "stem" not in OFF else fast_layers.Convolution
+    return fast_layers.Stem if xla and square and suits else fast_layers.Convolution
 
 
-def _copy(network: keras.Model, clone: Callable[[keras.Layer], keras.Layer]) -> keras.Model:
-    copy = keras.models.clone_model(network, clone_function=clone, recursive=True)
+def _copy(network: keras.Model, clone: Callable[[keras.Layer], keras.Layer] | None) -> keras.Model:
+    copy = keras.models.clone_model(network, clone_function=clone, recursive=clone is not None)
     copy.set_weights(network.get_weights())
+    for norm in copy.layers:
+        if isinstance(norm, fast_layers.BatchNorm):
+            before = norm.input._keras_history.operation
+            if isinstance(before, fast_layers.Convolution) and len(before._outbound_nodes) == 1:
+                before.absorb(norm)
     return copy

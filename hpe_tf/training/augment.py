@@ -5,7 +5,7 @@ import math
 from keras import ops
 
 from hpe_tf.training.backend import Tensor, fused
-from hpe_tf.training.photometry import from_tiles, per_sample, photograph
+from hpe_tf.training.photometry import from_tiles, mean_colour, per_sample, photograph
 from hpe_tf.training.randomness import Draws, Random
 from hpe_tf.training.settings import Augmentation
 from hpe_tf.training.views import View, pixel_centres, warp
@@ -82,7 +82,7 @@ def _compose(heads: Tensor, tiles: Tensor, view: View, present: Tensor, draws: D
         distance = ops.square(along * along) + ops.square(across * across) + other_tiles[:, 1:2] - 0.5
         cover = ops.clip(3 * (1 - distance), 0.0, 1.0) * per_sample(draws.chance(settings.occluder))
         middle = slice(size * 3 // 8, size * 5 // 8)
-        skin = ops.mean(picture[:, :, middle, middle], axis=(2, 3), keepdims=True) * (0.7 + 0.7 * other_tiles[:, :1])
+        skin = mean_colour(picture[:, :, middle, middle])[:, :, None, None] * (0.7 + 0.7 * other_tiles[:, :1])
         picture += cover * (ops.where(per_sample(draws.chance(0.35)) > 0, skin, other_tiles) - picture)
     if settings.border:
         along, across = _axes(x, y, view.angle * (1 - 2 * view.flip) * (math.pi / 180))

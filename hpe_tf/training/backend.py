@@ -25,6 +25,11 @@ def compiled(function: Function) -> Function:
     return jax.jit(function) if ON_JAX else tf.function(function, autograph=False)
 
 
+def computed_once(values: Any) -> Any:
+    """Keep XLA on JAX from working `values` out anew inside each kernel that reads them."""
+    return jax.lax.optimization_barrier(values) if ON_JAX else values
+
+
 def replica_index() -> Tensor:
     """Which share of the batch this is. Under JAX a step always sees the whole batch."""
     return 0 if ON_JAX else tf.distribute.get_replica_context().replica_id_in_sync_group

@@ -69,13 +69,11 @@ class ConsistencyModel(Trainer):
 
     def _two_views(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
         """Equations 3 and 4, with both views mapped back to the crop, and gradients through both."""
-        pixels, views, present = zip(
-            *(self._augment(target["image"], tiles, random.fork(name)) for name in "ab"), strict=True
-        )
-        outputs = ops.split(self.network(ops.concatenate(pixels), training=self.consistency.target_batchnorm), 2)
-        a, b = (Answer.from_output(output).to_crop(view) for output, view in zip(outputs, views, strict=True))
+        pixels, view, present = self._augment(ops.repeat(target["image"], 2, 0), ops.repeat(tiles, 2, 0), random)
+        both = Answer.from_output(self.network(pixels, training=self.consistency.target_batchnorm)).to_crop(view)
+        a, b = (Answer(*(None if part is None else part[first::2] for part in both)) for first in (0, 1))
         weights = rarity_weights((a.angles() + b.angles()) / 2) if self.consistency.weighted else 1.0
-        return disagreement(a, b, present[0] * present[1], self.loss_settings, weights)
+        return disagreement(a, b, present[::2] * present[1::2], self.loss_settings, weights)
 
     def _against_teacher(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
         """The teacher is the averaged network, unless the batch brings a teacher's answers with it."""
@@ -83,15 +81,24 @@ class ConsistencyModel(Trainer):
         if "rotation" in target:
             teacher = Answer(target["rotation"], target.get("landmarks"))
         else:
-            draws = Draws(random.fork("teacher"), ops.shape(crops)[0], 1)
-            view = self._centred(crops)._replace(flip=draws.chance(self.augmentation.flip))
-            output = self.averaged(plain_view(crops, view, self.size), training=False)
-            teacher = Answer.from_output(ops.stop_gradient(output)).to_crop(view)
-        around = None if teacher.landmarks is None else view_of_landmarks(teacher.landmarks, self.margin, self.context)
+            flip = Draws(random.fork("teacher"), ops.shape(crops)[0], 1).chance(self.augmentation.flip)
+            teacher = self._ask_teacher(crops, self._centred(crops)._replace(flip=flip))
+            if teacher.landmarks is not None:  # the boxes of unlabelled faces are rough, so it looks again
+                teacher = self._ask_teacher(crops, self._around(crops, teacher)._replace(flip=flip))
+        around = self._around(crops, teacher)
         pixels, view, present = self._augment(crops, tiles, random, around=around)
         answer = Answer.from_output(self.network(pixels, training=self.consistency.target_batchnorm))
         weights = rarity_weights(teacher.angles()) if self.consistency.weighted else 1.0
         return self._compare(answer, teacher.to_view(view), present, weights)
+
+    def _ask_teacher(self, crops: Tensor, view: View) -> Answer:
+        output = self.averaged(plain_view(crops, view, self.size), training=False)
+        return Answer.from_output(ops.stop_gradient(output)).to_crop(view)
+
+    def _around(self, crops: Tensor, answer: Answer) -> View:
+        if answer.landmarks is None:
+            return self._centred(crops)
+        return view_of_landmarks(answer.landmarks, self.margin, self.context)
 
     def _compare(self, answer: Answer, truth: Answer, is_face: Tensor, weights: Tensor = 1.0) -> Tensor:
         settings = self.loss_settings
@@ -116,5 +123,5 @@ def view_of_landmarks(landmarks: Tensor, margin: float, context: float) -> View:
     """Return the crop that inference would make for (N, 68, 2) predicted landmarks, kept near the given box's."""
     centre, side = centre_and_side(box_around(landmarks, ops), ops)
     return View.upright(
-        ops.clip(centre, -0.5 / context, 0.5 / context), ops.clip(side * margin / 2, 0.5 / context, 1.5 / context)
+        ops.clip(centre, -0.7 / context, 0.7 / context), ops.clip(side * margin / 2, 0.5 / context, 1.5 / context)
     )

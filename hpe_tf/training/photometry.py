@@ -5,7 +5,7 @@ import math
 import numpy as np
 from keras import ops
 
-from hpe_tf.training.backend import Tensor
+from hpe_tf.training.backend import Tensor, computed_once
 from hpe_tf.training.randomness import Draws, Random
 from hpe_tf.training.settings import Augmentation
 from hpe_tf.training.views import pixel_centres
@@ -29,6 +29,11 @@ def per_sample(values: Tensor) -> Tensor:
 def from_tiles(tiles: Tensor) -> Tensor:
     """Turn (N, S, S, 3) uint8 images into pictures."""
     return ops.cast(ops.transpose(tiles, (0, 3, 1, 2)), "float32") / 255
+
+
+def mean_colour(pictures: Tensor) -> Tensor:
+    """Return the (N, 3) means of every fourth row and column."""
+    return computed_once(ops.mean(computed_once(pictures[:, :, 2::4, 2::4]), axis=(2, 3)))
 
 
 def photograph(pictures: Tensor, random: Random, settings: Augmentation) -> Tensor:
@@ -78,7 +83,8 @@ def _recolour(pictures: Tensor, draws: Draws, settings: Augmentation) -> Tensor:
     hue = (jittered * draws.around(2 * math.pi * HUE))[:, None, None]
     chroma = ops.cos(hue) * (np.eye(3, dtype=np.float32) - TO_GREY) + ops.sin(hue) * QUARTER_HUE_TURN
     matrix = (chroma * saturation[:, None, None] + TO_GREY) * (brightness * contrast)[:, None, None]
-    offset = ops.sum(ops.mean(pictures, axis=(2, 3)) * LUMA, axis=1) * brightness * (1 - contrast)
+    offset = ops.sum(mean_colour(pictures) * LUMA, axis=1) * brightness * (1 - contrast)
+    matrix, offset = computed_once((matrix, offset))
     mixed = sum(matrix[:, :, channel, None, None] * pictures[:, channel, None] for channel in range(3))
     return ops.clip(mixed + per_sample(offset), 0.0, 1.0)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from hpe_tf.training.backend import Tensor
+from hpe_tf.training.backend import Tensor, computed_once
 
 DRAWS_PER_SAMPLE = 128
 GOLDEN = 0x61C88647  # spreads consecutive counters over the 32 bits
@@ -48,7 +48,7 @@ class Draws:
     """Hands out a few random parameters per sample from one table, which keeps the graph small."""
 
     def __init__(self, random: Random, count: Tensor, size: int = DRAWS_PER_SAMPLE) -> None:
-        self._table = random.uniform(count, size)
+        self._table = computed_once(random.uniform(count, size))
         self._used = 0
 
     def uniform(self, low: Tensor = 0.0, high: Tensor = 1.0, *shape: int) -> Tensor:

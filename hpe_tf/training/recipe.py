@@ -146,7 +146,7 @@ def _parse_change(change: str) -> dict[str, Any]:
     if not equals:
         raise HpeError(f"expected KEY=VALUE, such as training.steps=100, not {change!r}")
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        value = text if key in PATH_KEYS else tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text.strip()
     section, dot, name = key.strip().partition(".")

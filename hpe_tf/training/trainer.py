@@ -6,6 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from hpe_tf.nets.variants import twin
 from hpe_tf.training import backend
 from hpe_tf.training.backend import Tensor
 from hpe_tf.training.randomness import Random
@@ -32,8 +33,7 @@ class Trainer(keras.Model):
                     layer.synchronized = True
         self.averaged = network
         if average:
-            self.averaged = keras.models.clone_model(network)
-            self.averaged.set_weights(network.get_weights())
+            self.averaged = twin(network)
             self.averaged.trainable = False
         self.step = self.add_weight((), "zeros", "int32", trainable=False, name="step")
         self.skipped = self.add_weight((), "zeros", "int32", trainable=False, name="skipped")

@@ -7,7 +7,7 @@ from keras import ops
 from hpe_tf.geometry.euler import DEGREES
 from hpe_tf.geometry.landmarks import MIRRORED
 from hpe_tf.geometry.rotations import MIRROR_SIGNS
-from hpe_tf.training.backend import Tensor
+from hpe_tf.training.backend import Tensor, computed_once
 
 
 class View(NamedTuple):
@@ -72,7 +72,7 @@ class View(NamedTuple):
 
 
 def _turn(x: Tensor, y: Tensor, degrees: Tensor) -> tuple[Tensor, Tensor]:
-    sine, cosine = ops.sin(degrees / DEGREES), ops.cos(degrees / DEGREES)
+    sine, cosine = computed_once((ops.sin(degrees / DEGREES), ops.cos(degrees / DEGREES)))
     return cosine * x - sine * y, sine * x + cosine * y
 
 
@@ -116,4 +116,4 @@ def warp(crops: Tensor, view: View, size: int) -> Tensor:
             word = ops.take(words, first + row * source + column, axis=0)[:, None]
             channels = ops.cast(ops.bitwise_and(ops.right_shift(word, shifts), 255), "float32")
             total += channels * (row_weight * column_weight / 255)[:, None]
-    return ops.reshape(total, (-1, 4, size, size))
+    return computed_once(ops.reshape(total, (-1, 4, size, size)))

@@ -1,0 +1,61 @@
+import contextlib
+import random
+
+import pytest
+
+from hpe_tf.errors import HpeError
+from hpe_tf.training.recipe import BUILT_IN, built_in_names, load_recipe, to_toml
+
+
+@pytest.mark.parametrize("name", built_in_names())
+def test_resolved_settings_load_as_the_same_recipe(name, tmp_path):
+    (tmp_path / "saved.toml").write_text(to_toml(load_recipe(name)))
+    assert load_recipe(tmp_path / "saved.toml") == load_recipe(name)
+
+
+def test_a_file_extends_another_and_the_command_line_changes_both(tmp_path, monkeypatch):
+    (tmp_path / "recipes").mkdir()
+    text = "extends = 'paper'\r\nsource = '..\\heads'\r\n[training]\r\nsteps = 7\r\n"
+    (tmp_path / "recipes/own.toml").write_bytes(text.encode("utf-8-sig"))
+    monkeypatch.chdir(tmp_path)
+    recipe = load_recipe(
+        "recipes/own.toml", ["training.seed=3", "consistency.method=teacher", "start=2024"], target="faces"
+    )
+    assert (recipe.training.steps, recipe.training.seed, recipe.training.batch_size) == (7, 3, 84)
+    assert [recipe.source, recipe.target, recipe.start] == [str(tmp_path / name) for name in ("heads", "faces", "2024")]
+    assert recipe.consistency.method == "teacher"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[training]\nstepz = 3", "unknown setting 'training.stepz'; did you mean 'training.steps'"),
+        ("steps = 3", "did you mean 'training.steps'"),
+        ("[Training]\nsteps = 3", "did you mean 'training'"),
+        ("[training]\nsteps = 0", "training.steps"),
+        ("[training]\nlearning_rate = nan", "training.learning_rate"),
+        ("[training]\nlearning_rate = 0,001", "line 2"),
+        ("[augmentation]\nflip = 50", "augmentation.flip"),
+        ("[network]\nwidths = [8]", "1 widths and 5 depths"),
+        ('source = "C:\\Users\\me"', "single quotes"),
+        ("format_version = 2", "upgrade hpe_tf"),
+        ("extends = 'own.toml'", "extends itself"),
+        ("extends = 'smok'", "neither a recipe file nor a built-in recipe"),
+    ],
+)
+def test_a_wrong_recipe_gets_a_message(tmp_path, text, message):
+    (tmp_path / "own.toml").write_text(text)
+    with pytest.raises(HpeError, match=message):
+        load_recipe(tmp_path / "own.toml")
+
+
+def test_damaged_recipes_raise_nothing_else(tmp_path):
+    choices, original = random.Random(0), (BUILT_IN / "smoke.toml").read_bytes()
+    loaded = 0
+    for _ in range(300):
+        text = bytearray(original)
+        text[choices.randrange(len(text))] = choices.choice(b'[]"=.,-\n0x\xff')
+        (tmp_path / "own.toml").write_bytes(text)
+        with contextlib.suppress(HpeError):
+            loaded += bool(load_recipe(tmp_path / "own.toml"))
+    assert 0 < loaded < 300
