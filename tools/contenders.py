@@ -29,7 +29,7 @@ class Contender(NamedTuple):
 
 def ours(model: str) -> Contender:
     estimator = Estimator(model, threads=1)
-    return Contender(model, [estimator.model.path], with_true_boxes(estimator))
+    return Contender(Path(model).name, [estimator.model.path], with_true_boxes(estimator))
 
 
 def opentrack(folder: Path) -> Contender:

@@ -68,7 +68,7 @@ def write_export(
     images: np.ndarray,
     tolerance: float | None = None,
 ) -> Exported:
-    """Export a network in memory. A quarter of the (N, H, W, 3) uint8 `images` check it; the rest calibrate int8."""
+    """Export a network in memory. The first quarter of (N, H, W, 3) uint8 `images` checks it; the rest calibrate."""
     from hpe_tf.nets.variants import plain
 
     path = Path(path)
@@ -78,7 +78,7 @@ def write_export(
     if info.output != "detections" and POSE_OUTPUTS.get(network.output_shape[-1]) != info.output:
         raise HpeError(f"the network's output has shape {network.output_shape}, which is not {info.output!r}")
     checks, calibration = np.split(images.copy(), [max(round(CHECKED_SHARE * len(images)), 1)])
-    calibration[0, 0, :2] = [[0], [255]]  # so that every pixel value gets through, however dim the images are
+    calibration[:, 0, :2] = [[0], [255]]  # so that every pixel value gets through, however dim the images are
     with silenced_stderr():
         network = plain(network)
         expected = network.predict(checks.astype(np.float32), verbose=0)

@@ -19,6 +19,8 @@ from hpe_tf.deploy.formats import INPUT_NAME, OUTPUT_NAME, Precision
 from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
 
 WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"}
+RANGE_PERCENTILE = 95
+"""Of the images' extreme activations. Clipping a few values in the other images buys finer steps for all."""
 
 
 def to_tflite(network: keras.Model, info: ModelInfo, precision: Precision, images: np.ndarray) -> bytes:
@@ -81,8 +83,9 @@ def _ranges(model: schema.ModelT, images: np.ndarray) -> dict[int, tuple[float, 
         interpreter.invoke()
         for index, extremes in seen.items():
             values = interpreter.get_tensor(index)
-            extremes += [values.min(), values.max()]
-    return {graph.inputs[0]: (0, 255)} | {index: (min(values), max(values)) for index, values in seen.items()}
+            extremes.append((-values.min(), values.max()))
+    reach = {index: np.percentile(extremes, RANGE_PERCENTILE, axis=0) for index, extremes in seen.items()}
+    return {graph.inputs[0]: (0, 255)} | {index: (-below, above) for index, (below, above) in reach.items()}
 
 
 def _head(model: schema.ModelT, output: int) -> Iterator[int]:

@@ -11,7 +11,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.evaluation.metrics import Errors, errors_by_yaw, mean_errors
 from hpe_tf.evaluation.predictors import Predictor, predict_faces, with_detector, with_true_boxes
 from hpe_tf.evaluation.protocols import Protocol, choose_protocol
-from hpe_tf.geometry.euler import matrix_to_euler
+from hpe_tf.geometry.euler import matrix_to_euler, wrap
 from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.runtime.model_file import Model
 
@@ -87,4 +87,8 @@ def score(faces: Faces, predictor: Predictor, protocol: Protocol) -> Score:
 
 
 def _labels(faces: Faces) -> np.ndarray:
-    return matrix_to_euler(faces.rotations) if faces.angles is None else faces.angles
+    """Return (N, 3) yaw, pitch, roll, in the form in which a head that faces away has a yaw beyond ±90°."""
+    if faces.angles is not None:
+        return faces.angles
+    angles = matrix_to_euler(faces.rotations)
+    return np.where(np.abs(angles[:, 1:2]) > 90, wrap(180 + angles * [-1, 1, 1]), angles)

@@ -53,7 +53,7 @@ def exports(network, tmp_path_factory):
 @pytest.fixture
 def few_samples(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("HPE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
-    monkeypatch.setattr(samples, "COUNT", 12)
+    monkeypatch.setattr(samples, "COUNT", 20)
 
 
 def degrees_between(a, b):
@@ -144,7 +144,7 @@ def test_calibration_uses_the_users_faces_and_some_renders(tmp_path, few_samples
     for index in range(20):
         cv2.imwrite(tmp_path / f"{index}.png", np.full((24, 24, 3), (3, 2, 1), np.uint8))
     own = (samples.sample_inputs(INFO, tmp_path)[:, 8, 8] == (1, 2, 3)).all(axis=1)
-    assert (own.sum(), len(own)) == (9, 12)
+    assert (own.sum(), len(own)) == (15, 20)
 
 
 @pytest.mark.parametrize("suffix", ["tflite", "onnx"])

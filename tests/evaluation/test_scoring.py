@@ -104,3 +104,10 @@ def test_renders_get_a_background(tmp_path):
     predict_faces(faces, lambda rgb, boxes: seen.append(rgb) or np.eye(3))
     assert (seen[0][8:24, 8:24] == (10, 20, 30)).all()
     assert not (seen[0] == (255, 0, 255)).all(axis=-1).any()
+
+
+def test_a_head_that_faces_away_is_not_counted_as_frontal(aflw2000):
+    rotations = reported([[170, 5, 0], [-100, -10, 20], [20, 0, 0], [0, 80, 0], [-75, 0, 170]]).as_matrix()
+    faces = replace(read_faces(aflw2000), kind="renders", rotations=rotations, angles=None)
+    bands = score(faces, lambda rgb, boxes: np.eye(3), choose_protocol(faces)).by_yaw
+    assert {band: errors.count for band, errors in bands.items()} == {"0-30": 2, "60-90": 1, "90-180": 2}
