@@ -28,6 +28,7 @@ from hpe_tf.files import replacing
 from hpe_tf.runtime.images import read_image
 
 TIMED_FACES, TURNED_FACES = 20, 40
+REPEATS = 10  # calls on each photo in a row, so that it is in the cache as a frame that was just decoded would be
 
 
 def spread(faces: Faces, count: int) -> Faces:
@@ -37,6 +38,7 @@ def spread(faces: Faces, count: int) -> Faces:
 def latencies(contenders: list[Contender], faces: Faces, seconds: float) -> np.ndarray:
     """Return (contenders, 2) median milliseconds: for the network, and for crop, network and decoding of one box."""
     samples = [(read_image(faces.path(row)), faces.boxes[row, None]) for row in range(len(faces))]
+    samples = [sample for sample in samples for _ in range(REPEATS)]
 
     def jobs(contender: Contender) -> list[Callable[[], object]]:
         networks, inputs = [open_network(file) for file in contender.files], itertools.cycle(samples)
