@@ -6,6 +6,7 @@ import numpy as np
 THUMBNAIL = (32, 24)
 CHANGED_LEVEL = 20  # of 255
 CUT_SHARE = 0.35  # by how much the share of changed pixels must jump. A pan changes many pixels in every frame.
+BLANK_SPREAD = 6
 SAME_SCENE_CORRELATION = 0.8  # a change of exposure changes every pixel, but keeps the pattern
 
 
@@ -24,5 +25,8 @@ class CutDetector:
         usual = self._changed
         self._changed = np.count_nonzero(cv2.absdiff(before, self._thumbnail) > CHANGED_LEVEL) / before.size
         if self._changed < usual + CUT_SHARE:
+            return False
+        if self._thumbnail.std() < BLANK_SPREAD:  # a covered lens or a flash: compare again when it is over
+            self._thumbnail, self._changed = before, usual
             return False
         return bool(cv2.matchTemplate(before, self._thumbnail, cv2.TM_CCOEFF_NORMED)[0, 0] < SAME_SCENE_CORRELATION)

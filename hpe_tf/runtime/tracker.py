@@ -84,8 +84,8 @@ class Tracker:
 
     def _follow(self, rgb: np.ndarray) -> tuple[Poses, bool]:
         """Look for each face, hidden ones too, where it should be. Also say whether a visible one was lost."""
-        expected = np.array([track.expected(self._seconds) for track in self._tracks]).reshape(-1, 4)
-        poses = self.estimator.follow(rgb, expected)
+        aims = np.array([track.aim(self._seconds) for track in self._tracks]).reshape(-1, 4)
+        poses = self.estimator.follow(rgb, aims)
         found, lost = [], False
         for row, (track, score) in enumerate(zip(self._tracks, poses.scores.tolist(), strict=True)):
             if score >= self.estimator.min_score * (KEEP_SCORE_SHARE if track.visible else 1):
@@ -104,7 +104,7 @@ class Tracker:
         for row in range(len(poses)):
             if row not in tracks:
                 rotation = RotationFilter(poses.rotation[row], self.smoothing)
-                tracks[row] = Track(next(self._ids), poses.boxes[row], looks[row], rotation, self._seconds)
+                tracks[row] = Track(next(self._ids), poses.boxes[row].copy(), looks[row], rotation, self._seconds)
                 self._tracks.append(tracks[row])
             elif alone[row]:
                 tracks[row].remember(looks[row], self._seconds)

@@ -8,6 +8,7 @@ from hpe_tf.geometry.crop import crop
 from hpe_tf.runtime.smoothing import RotationFilter, gain
 
 VELOCITY_CUTOFF = 0.8  # Hz. Slow, so that a box dragged along by a passing face keeps its own heading.
+STEADY_SHARE = 0.015  # of a box's height
 LOOK_CUTOFF = 0.3  # Hz
 LOOK_SIZE, LOOK_MARGIN, LOOK_LEVELS = 24, 1.3, 6
 
@@ -32,11 +33,19 @@ class Track:
         self.id, self.box, self.look, self.filter = id, box, look, rotation
         self.seen = self._looked = seconds
         self.visible = True
+        self._aim = box
         self._velocity = np.zeros(4)  # pixels a second, the same for both corners
 
     def expected(self, seconds: float) -> np.ndarray:
         """Return the (4,) box at which the face should be."""
         return self.box + self._velocity * (seconds - self.seen)
+
+    def aim(self, seconds: float) -> np.ndarray:
+        """Return the (4,) box to crop. It stays put while the face does, or the network's noise would feed itself."""
+        expected = self.expected(seconds)
+        if cv2.norm(expected, self._aim, cv2.NORM_INF) > STEADY_SHARE * (expected[3] - expected[1]):
+            self._aim = expected
+        return self._aim
 
     def see(self, box: np.ndarray, rotation: np.ndarray, seconds: float) -> None:
         if (elapsed := seconds - self.seen) > 0:

@@ -63,6 +63,11 @@ def test_a_change_of_exposure_is_no_cut(toy):
     assert ids_by_face(toy, tracker_of(toy), frames)[-1] == {10: 0}
 
 
+def test_blank_frames_are_no_cut(toy):
+    face, blank = toy.scene((10, 90, 50, 60)), toy.scene(background=0)
+    assert ids_by_face(toy, tracker_of(toy), [face, blank, blank, face]) == [{10: 0}, {}, {}, {10: 0}]
+
+
 def test_a_model_without_landmarks_is_tracked_by_detection(toy):
     frames = (toy.scene((10, 20 + 5 * frame, 50, 60), (120, 250, 50, 50)) for frame in range(10))
     assert ids_by_face(toy, tracker_of(toy, "angles"), frames) == [{10: 0, 120: 1}] * 10
