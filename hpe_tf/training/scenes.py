@@ -12,7 +12,7 @@ from keras import ops
 
 from hpe_tf.geometry.boxes import box_around, centre_and_side
 from hpe_tf.runtime.detector import CELL
-from hpe_tf.training.backend import Tensor, fused
+from hpe_tf.training.backend import Tensor, computed_once, fused
 from hpe_tf.training.photometry import LUMA, from_tiles, per_sample, photograph
 from hpe_tf.training.randomness import Draws, Random
 from hpe_tf.training.settings import Augmentation
@@ -44,7 +44,7 @@ class Layer(NamedTuple):
 
 LAYERS = (
     Layer("full", 1, (70, 260), 0.3, 1.0),  # too large to find: their eyes, ears and hair are negatives
-    Layer("half", 4, (12, 27), 0.3, 0.55),
+    Layer("half", 4, (13, 27), 0.3, 0.55),
     Layer("full", 2, (24, 46), 0.5, 0.6),
     Layer("full", 1, (38, 68), 0.65, 0.95),
 )
@@ -72,24 +72,24 @@ def compose(faces: Mapping[str, Mapping[str, Tensor]], tiles: Tensor, random: Ra
     """
     picture = _join(_vary(from_tiles(tiles), Draws(random.fork("tiles"), ops.shape(tiles)[0], 8)), TILES_PER_SIDE)
     draws = Draws(random.fork("scene"), ops.shape(picture)[0], 16)
-    filling, density = ops.roll(picture, 2, axis=0), draws.uniform(0.0, 2.0)
+    filling, density = _neighbours(picture), draws.uniform(0.0, 2.0)
     used = dict.fromkeys(faces, 0)
     boxes, present, visible, covers = [], [], [], []
     for number, layer in enumerate(LAYERS):
         first, used[layer.crops] = used[layer.crops], used[layer.crops] + layer.grid**2
         rows = slice(first, used[layer.crops])
         own = {key: _take(values, CROPS_PER_SCENE[layer.crops], rows) for key, values in faces[layer.crops].items()}
-        pixels, box, is_face = _layer(layer, own, filling, density, random.fork(f"layer {number}"), settings)
-        picture = pixels[:, :3] + (1 - pixels[:, 3:]) * picture
+        colour, alpha, box, is_face = _layer(layer, own, filling, density, random.fork(f"layer {number}"), settings)
+        picture = colour + (1 - alpha) * picture
         boxes.append(box)
         present.append(is_face)
         visible.append(ops.reshape(own["visible"], (-1, layer.grid**2)))
-        covers.append(pixels[:, 3:])
+        covers.append(alpha)
     # The small heads' outlines, on their sides, stand in for hands and other things in front of a face.
     things = ops.swapaxes(covers[1], 2, 3) * per_sample(draws.chance(settings.occluder))
     picture += things * (filling - picture)
     bands = _bands(draws, settings.border)
-    images = photograph(picture, random.fork("photograph"), settings)
+    images = photograph(computed_once(picture), random.fork("photograph"), settings)
     images += ops.transpose(bands, (0, 2, 3, 1)) * (per_sample(draws.chance(0.3) * draws.uniform(0, 255)) - images)
     clear = (1 - things) * (1 - bands)
     seen: list[Tensor] = []
@@ -99,6 +99,11 @@ def compose(faces: Mapping[str, Mapping[str, Tensor]], tiles: Tensor, random: Ra
     return Scenes(images, *(ops.concatenate(parts, axis=1) for parts in (boxes, present, seen)))
 
 
+def _neighbours(pictures: Tensor) -> Tensor:
+    """Return another picture of the batch for each. On a CPU, `roll` would be far slower."""
+    return ops.flip(pictures, axis=0)
+
+
 def _take(values: Tensor, per_scene: int, rows: slice) -> Tensor:
     """Keep `rows` of each scene's rows."""
     return ops.reshape(ops.reshape(values, (-1, per_scene, *values.shape[1:]))[:, rows], (-1, *values.shape[1:]))
@@ -106,7 +111,7 @@ def _take(values: Tensor, per_scene: int, rows: slice) -> Tensor:
 
 def _vary(tiles: Tensor, draws: Draws) -> Tensor:
     """Blend, invert and recolour (N, 3, S, S) backgrounds: a network would learn a few hundred pictures by heart."""
-    other = ops.swapaxes(ops.roll(tiles, 1, axis=0), 2, 3)
+    other = ops.swapaxes(_neighbours(tiles), 2, 3)
     by_brightness = ops.clip(8 * (other[:, 1:2] - per_sample(draws.uniform(0.2, 0.8))), 0.0, 1.0)
     share = ops.where(per_sample(draws.chance(0.5)) > 0, by_brightness, per_sample(draws.uniform(0.2, 0.5)))
     tiles += per_sample(draws.chance(0.35)) * share * (other - tiles)
@@ -118,22 +123,21 @@ def _vary(tiles: Tensor, draws: Draws) -> Tensor:
 
 def _layer(
     layer: Layer, faces: Mapping[str, Tensor], filling: Tensor, density: Tensor, random: Random, settings: Augmentation
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Return (N, 4, SCENE, SCENE) colour times alpha and alpha, (N, F, 4) boxes, and (N, F) ones for faces."""
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Return (N, 3, SCENE, SCENE) colour times alpha, that alpha, (N, F, 4) boxes, and (N, F) ones for faces."""
     squares, size = layer.grid**2, SCENE // layer.grid
     draws = Draws(random, ops.shape(faces["real"])[0], 24)
     view = _place(layer, faces["landmarks"], draws, settings)
     shown = ops.cast(draws.uniform() < layer.filled * ops.repeat(density, squares), "float32")
     decoy = draws.chance(DECOYS)
-    heads = _expose(warp(faces["image"], view, size), draws, settings)
-    heads *= _feather(view, size, faces["real"], draws) * per_sample(shown)
-    pixels = _join(heads, layer.grid)
-    decoys = _join(per_sample(decoy) * ops.ones((1, 1, size, size)), layer.grid)
-    colour = ops.where(decoys > 0, filling * pixels[:, 3:], pixels[:, :3])
+    heads, mask = warp(faces["image"], view, size), _feather(view, size, faces["real"], draws) * per_sample(shown)
+    colour, alpha = _expose(heads, draws, settings) * mask, heads[:, 3:] * mask
+    colour = _join(colour * per_sample(1 - decoy), layer.grid) + filling * _join(alpha * per_sample(decoy), layer.grid)
     corners = size * np.array([(x, y, x, y) for y in range(layer.grid) for x in range(layer.grid)], np.float32)
     boxes = (box_around(view.points_to_view(faces["landmarks"]), ops) + 1) * (size / 2)
     return (
-        ops.concatenate([colour, pixels[:, 3:]], axis=1),
+        colour,
+        _join(alpha, layer.grid),
         ops.reshape(boxes, (-1, squares, 4)) + corners,
         ops.reshape(shown * (1 - decoy), (-1, squares)),
     )
@@ -146,33 +150,28 @@ def _place(layer: Layer, landmarks: Tensor, draws: Draws, settings: Augmentation
     angle = draws.around(settings.rotation) * (1 + (STEEP_FACTOR - 1) * draws.chance(STEEP_SHARE))
     flip = draws.chance(settings.flip)
     place = draws.around(layer.scatter, 2)
-    return View(
-        ops.concatenate(View(centre, reach, angle, flip).to_crop(place[:, :1], place[:, 1:]), axis=1),
-        reach,
-        angle,
-        flip,
-    )
+    shifted = ops.concatenate(View(centre, reach, angle, flip).to_crop(place[:, :1], place[:, 1:]), axis=1)
+    return computed_once(View(shifted, reach, angle, flip))
 
 
 def _expose(heads: Tensor, draws: Draws, settings: Augmentation) -> Tensor:
-    """Give each of (M, 4, S, S) heads its own contrast, tint and brightness, down to a backlit face's."""
+    """Return the colours of (M, 4, S, S) heads, each with its own contrast, tint and brightness."""
     colour, alpha = heads[:, :3], heads[:, 3:]
-    gamma = per_sample(ops.exp(draws.around(0.3)))
     gain = draws.uniform(-0.3, 0.15) + draws.chance(settings.dark) * draws.uniform(-1.1, -0.3)
-    gain = (gain[:, None] + draws.around(0.1, 3))[:, :, None, None]
-    colour = ops.minimum(ops.exp(gamma * ops.log(colour / (alpha + 1e-4) + 1e-4) + gain), 1.0)
-    return ops.concatenate([colour * alpha, alpha], axis=1)
+    gain, haze = computed_once((ops.exp(gain[:, None] + draws.around(0.1, 3)), draws.uniform(-0.1, 0.15)))
+    colour = (colour + per_sample(haze) * (alpha - colour)) * gain[:, :, None, None]
+    return ops.minimum(ops.maximum(colour, 0.0), alpha)
 
 
 def _feather(view: View, size: int, real: Tensor, draws: Draws) -> Tensor:
     """Return (M, 1, size, size) masks, from a disc to a square and from soft to hard, that end where the crops do."""
     centres = pixel_centres(size)
-    x, y = view.to_crop(ops.tile(centres, size)[None], ops.repeat(centres, size)[None])
+    x, y = view.to_crop(*computed_once((ops.tile(centres, size)[None], ops.repeat(centres, size)[None])))
     disc, square = ops.sqrt(x * x + y * y) / 1.1, ops.maximum(ops.abs(x), ops.abs(y))
     distance = ops.maximum(square, square + draws.uniform(0.0, 1.0, 1) * (disc - square))
     edge = ops.where(real + draws.chance(CUT_LIKE_CHIPS) > 0, CHIP_REACH, 1.0)[:, None]
     mask = ops.clip((1 - distance / edge) / draws.uniform(0.01, 0.25, 1), 0.0, 1.0)
-    return ops.reshape(mask, (-1, 1, size, size))
+    return computed_once(ops.reshape(mask, (-1, 1, size, size)))
 
 
 def _join(squares: Tensor, grid: int) -> Tensor:
