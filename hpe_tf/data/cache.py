@@ -21,7 +21,7 @@ from hpe_tf.runtime.images import read_image
 
 CACHE_VERSION = 1
 CHUNK = 512
-FACES_WORTH_A_PROCESS = 1500
+FACES_WORTH_A_PROCESS = 4000
 
 Crops = dict[str, np.ndarray]
 """Arrays with a row per face.
@@ -97,7 +97,7 @@ def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -
         )
     images.touch()
     processes = min(joblib.cpu_count(), 1 + len(faces) // FACES_WORTH_A_PROCESS)
-    chunks = joblib.Parallel(processes, return_as="generator", max_nbytes=None)(
+    chunks = joblib.Parallel(processes, return_as="generator", max_nbytes=None, idle_worker_timeout=3)(
         joblib.delayed(_write_chunk)(chunk, start, size, margin, images) for start, chunk in _chunks(faces)
     )
     kept = 0

@@ -42,6 +42,12 @@ def mean_over_replicas(values: Any) -> Any:
     return tf.distribute.get_replica_context().all_reduce("MEAN", values)
 
 
+def reducible(logs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Keras averages a step's logs over several workers along their first axis, so there they need one."""
+    several = isinstance(tf.distribute.get_strategy(), tf.distribute.MultiWorkerMirroredStrategy)
+    return {name: value[None] for name, value in logs.items()} if several else logs
+
+
 def same_on_all_workers(number: int) -> bool:
     """Call this outside the step, on every worker."""
     if ON_JAX or not tf.distribute.has_strategy():

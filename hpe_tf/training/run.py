@@ -36,15 +36,15 @@ def train(recipe: Recipe, path: str | Path, distribute: bool = False) -> Path:
     """Train into the run folder `path`, resuming if it holds this recipe's checkpoint. Return the model's path."""
     folder = RunFolder(Path(path))
     folder.check(recipe)
-    with (
-        use_devices(recipe.training, distribute) as devices,
-        folder.claim() if devices.chief else contextlib.nullcontext(),
-    ):
-        job = build(recipe, devices)
-        if devices.chief:
-            folder.describe(recipe, dataclasses.asdict(devices))
-        _Loop(job, recipe.training, folder, devices.chief).run()
-        if devices.chief:
+    with contextlib.ExitStack() as claimed:
+        with use_devices(recipe.training, distribute) as devices:
+            if devices.chief:
+                claimed.enter_context(folder.claim())
+            job = build(recipe, devices)
+            if devices.chief:
+                folder.describe(recipe, dataclasses.asdict(devices))
+            _Loop(job, recipe.training, folder, devices.chief).run()
+        if devices.chief:  # outside the devices' scope, where building a model would wait for the other workers
             save_network(job.trainer.averaged, job.info, folder.model)
     return folder.model
 
@@ -54,7 +54,6 @@ def build(recipe: Recipe, devices: Devices) -> Job:
     keras.utils.set_random_seed(recipe.training.seed)
     job = pose_job(recipe, devices) if isinstance(recipe, PoseRecipe) else detector_job(recipe, devices)
     job.trainer.compile(make_optimizer(recipe.training, job.trainer.network), jit_compile=devices.xla)
-    job.trainer.optimizer.build(job.trainer.trainable_variables)
     return job
 
 

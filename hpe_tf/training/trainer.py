@@ -44,6 +44,14 @@ class Trainer(keras.Model):
     def metrics(self) -> list[keras.Metric]:
         return list(self.means)
 
+    def compile(self, *arguments: Any, **options: Any) -> None:
+        super().compile(*arguments, **options)
+        if not self.optimizer.built:
+            self.optimizer.build(self.trainable_variables)
+
+    def _maybe_symbolic_build(self, **_data: Any) -> None:
+        """All is built already. Keras would first average a batch over the workers, which fails on nested batches."""
+
     def call(self, images: Tensor) -> Tensor:
         return self.averaged(images, training=False)
 
@@ -59,7 +67,7 @@ class Trainer(keras.Model):
         """Keras passes `(data)` on TensorFlow, and `(state, data)` on JAX, where the new state is returned too."""
         batch = keras.utils.unpack_x_y_sample_weight(arguments[-1])[0]
         if not backend.ON_JAX:
-            return self._update(batch)
+            return backend.reducible(self._update(batch))
         groups = (
             self.trainable_variables,
             self.non_trainable_variables,

@@ -40,7 +40,7 @@ def test_a_changed_file_or_label_replaces_the_entry(faces):
     assert len(list(faces.root.glob("cache/**/*.images"))) == 1
 
 
-@pytest.mark.parametrize("per_process", [1500, 2])
+@pytest.mark.parametrize("per_process", [100, 2])
 def test_unreadable_images_are_named_and_left_out(faces, caplog, monkeypatch, per_process):
     monkeypatch.setattr(cache, "FACES_WORTH_A_PROCESS", per_process)
     faces.path(1).write_bytes(b"junk")

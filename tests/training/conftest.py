@@ -66,4 +66,5 @@ def start_hpe():
     yield start
     for process in started:
         process.kill()
-        process.communicate()
+        process.wait()
+        process.stderr.close()

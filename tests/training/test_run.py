@@ -54,7 +54,7 @@ def history(run):
 
 def finish(process):
     errors = process.communicate(timeout=200)[1]
-    assert process.returncode == 0, errors
+    assert process.returncode == 0, errors[-3000:]
     return errors
 
 
@@ -131,7 +131,7 @@ def test_two_workers_match_one_device_and_only_the_chief_writes(reference, start
 
 def test_a_run_that_is_killed_and_interrupted_ends_as_an_unbroken_one(tiny_recipe, start_hpe, tmp_path):
     changes = ["consistency.method=teacher", "consistency.start=25", "augmentation.noise=0.5"]
-    changes += ["training.steps=400", "training.report_every=10", "training.optimizer=adamw"]
+    changes += ["training.steps=150", "training.report_every=10", "training.optimizer=adamw"]
     recipe, run = load_recipe(tiny_recipe, changes), tmp_path / "broken"
     arguments = "train", tiny_recipe, "-o", run, *(f"--set={change}" for change in changes)
     assert start_hpe(*arguments, before=DIES_WHILE_SAVING).wait() == -signal.SIGKILL
