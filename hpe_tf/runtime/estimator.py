@@ -24,6 +24,7 @@ HOPELESS_SCORE = 0.05  # below this there is no face to centre a second crop on
 RECROP_ERROR = 0.08  # a change in a box's centre or side, as a share of its side, that earns another pass
 MAX_PASSES = 3
 SAME_FACE_OVERLAP = 0.4
+PART_SHARE = 0.9
 MAX_FACES = 2000
 
 
@@ -102,7 +103,7 @@ class Estimator:
         if len(boxes) > MAX_FACES:
             raise HpeError(f"images are limited to {MAX_FACES} faces, and this one may have {len(boxes)}")
         if known is not None:
-            new = (overlap(boxes, known) < SAME_FACE_OVERLAP).all(axis=1)
+            new = ~same_face(boxes, known).any(axis=1)
             boxes, scores = boxes[new], scores[new]
         boxes = boxes.astype(np.float64)
         poses = self.follow(rgb, boxes) if self.locates else replace(self._estimate(rgb, boxes), scores=scores)
@@ -154,11 +155,19 @@ class Estimator:
         return self.camera.towards(centre_and_side(boxes)[0], rgb.shape[1], rgb.shape[0]) @ rotations
 
 
+def same_face(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Say which of (A, 4) boxes show the same face as (B, 4) boxes, or a part of it, such as an eye."""
+    area_a, area_b = (a[:, None, 2:] - a[:, None, :2]).prod(-1), (b[:, 2:] - b[:, :2]).prod(-1)
+    ratio = overlap(a, b)
+    shared = ratio * (area_a + area_b) / (1 + ratio)
+    return (ratio >= SAME_FACE_OVERLAP) | ((area_a < area_b) & (shared >= PART_SHARE * area_a))
+
+
 def distinct(poses: Poses) -> Poses:
     """Where several boxes have settled on one face, keep the one that scores best."""
     if len(poses) < 2:
         return poses
-    same = overlap(poses.boxes, poses.boxes) >= SAME_FACE_OVERLAP
+    same = same_face(poses.boxes, poses.boxes)
     keep = np.zeros(len(poses), bool)
     for row in np.argsort(-poses.scores, kind="stable"):
         keep[row] = not same[row, keep].any()

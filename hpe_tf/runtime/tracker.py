@@ -17,6 +17,7 @@ from hpe_tf.runtime.smoothing import RotationFilter
 from hpe_tf.runtime.tracks import Track, look_of, match
 
 KEEP_SCORE_SHARE = 0.6  # of the estimator's minimum score: a face near that minimum should not flicker
+SURE_SCORE = 0.95  # a face that scores less needs the detector's support
 MEMORY = 2.0  # seconds for which a hidden face keeps its id
 
 
@@ -77,21 +78,23 @@ class Tracker:
             return self._report(*self._assign(rgb, self.estimator.find(rgb)))
         poses, lost = self._follow(rgb)
         if due or lost:
+            poses = poses[poses.scores >= SURE_SCORE]
             poses, self._detected = poses + self.estimator.find(rgb, known=poses.boxes), seconds
         elif len(poses) == len(self._tracks) == 1 and self._tracks[0].visible:
             return self._report(poses, self._tracks)  # nobody to be confused with
         return self._report(*self._assign(rgb, distinct(poses)))
 
     def _follow(self, rgb: np.ndarray) -> tuple[Poses, bool]:
-        """Look for each face, hidden ones too, where it should be. Also say whether a visible one was lost."""
-        aims = np.array([track.aim(self._seconds) for track in self._tracks]).reshape(-1, 4)
+        """Look for each face where it should be, and say whether one was lost. A doubtful one gets no second look."""
+        tracks = [track for track in self._tracks if track.visible or track.best_score >= SURE_SCORE]
+        aims = np.array([track.aim(self._seconds) for track in tracks]).reshape(-1, 4)
         poses = self.estimator.follow(rgb, aims)
-        found, lost = [], False
-        for row, (track, score) in enumerate(zip(self._tracks, poses.scores.tolist(), strict=True)):
-            if score >= self.estimator.min_score * (KEEP_SCORE_SHARE if track.visible else 1):
+        found, lost, least = [], False, self.estimator.min_score
+        for row, (track, score) in enumerate(zip(tracks, poses.scores.tolist(), strict=True)):
+            if score >= (least * KEEP_SCORE_SHARE if track.visible else max(least, SURE_SCORE)):
                 found.append(row)
             else:
-                lost |= track.visible
+                lost |= track.visible and track.best_score >= SURE_SCORE
         return poses if len(found) == len(poses) else poses[found], lost
 
     def _assign(self, rgb: np.ndarray, poses: Poses) -> tuple[Poses, list[Track]]:
@@ -114,7 +117,7 @@ class Tracker:
     def _report(self, poses: Poses, tracks: list[Track]) -> Poses:
         rotation = np.empty_like(poses.rotation)
         for row, track in enumerate(tracks):
-            track.see(poses.boxes[row].copy(), poses.rotation[row], self._seconds)
+            track.see(poses.boxes[row].copy(), poses.rotation[row], float(poses.scores[row]), self._seconds)
             rotation[row] = track.filter.rotation
         if self.neutral is not None:
             rotation = self.neutral.T @ rotation

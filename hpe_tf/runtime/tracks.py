@@ -32,7 +32,7 @@ class Track:
     def __init__(self, id: int, box: np.ndarray, look: np.ndarray, rotation: RotationFilter, seconds: float) -> None:
         self.id, self.box, self.look, self.filter = id, box, look, rotation
         self.seen = self._looked = seconds
-        self.visible = True
+        self.visible, self.best_score = True, 0.0
         self._aim = box
         self._velocity = np.zeros(4)  # pixels a second, the same for both corners
 
@@ -47,13 +47,13 @@ class Track:
             self._aim = expected
         return self._aim
 
-    def see(self, box: np.ndarray, rotation: np.ndarray, seconds: float) -> None:
+    def see(self, box: np.ndarray, rotation: np.ndarray, score: float, seconds: float) -> None:
         if (elapsed := seconds - self.seen) > 0:
             left, top, right, bottom = (box - self.expected(seconds)).tolist()
             rate = gain(VELOCITY_CUTOFF, elapsed) / elapsed / 2
             self._velocity += [(left + right) * rate, (top + bottom) * rate] * 2
         self.filter.update(rotation, elapsed)
-        self.box, self.seen, self.visible = box, seconds, True
+        self.box, self.seen, self.visible, self.best_score = box, seconds, True, max(score, self.best_score)
 
     def remember(self, look: np.ndarray, seconds: float) -> None:
         mixed = self.look + gain(LOOK_CUTOFF, seconds - self._looked) * (look - self.look)

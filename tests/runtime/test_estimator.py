@@ -31,6 +31,11 @@ def test_found_boxes_are_refined_verified_merged_and_sorted(toy):
     np.testing.assert_allclose(poses.yaw, [-40, 30], atol=1e-4)
 
 
+def test_a_face_inside_a_face_is_dropped(toy):
+    poses = toy.estimator().predict(toy.scene((10, 100, 20, 140), (120, 120, 40, 40)))
+    assert poses.yaw == pytest.approx([30], abs=1e-4)
+
+
 def test_only_boxes_that_were_far_off_get_another_pass(toy):
     estimator = toy.estimator()
     poses = estimator.predict(toy.scene(*FACES), BOXES + np.array([[1], [9]]), refine=True)

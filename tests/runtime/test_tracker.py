@@ -63,6 +63,15 @@ def test_a_change_of_exposure_is_no_cut(toy):
     assert ids_by_face(toy, tracker_of(toy), frames)[-1] == {10: 0}
 
 
+def test_a_doubtful_face_ends_when_the_detector_does_not_confirm_it(toy, monkeypatch):
+    tracker, rgb = tracker_of(toy), toy.scene((10, 90, 50, 60))
+    answer = tracker.estimator.model.answer
+    tracker.update(rgb, 0)
+    monkeypatch.setattr(tracker.estimator.model, "answer", lambda image: [*answer(image)[:-1], 0.5])
+    monkeypatch.setattr(tracker.estimator.detector, "detect", lambda *_: (np.empty((0, 4)), np.empty(0)))
+    assert [len(tracker.update(rgb, seconds)) for seconds in (0.1, 0.2, 0.5, 0.6)] == [1, 1, 0, 0]
+
+
 def test_blank_frames_are_no_cut(toy):
     face, blank = toy.scene((10, 90, 50, 60)), toy.scene(background=0)
     assert ids_by_face(toy, tracker_of(toy), [face, blank, blank, face]) == [{10: 0}, {}, {}, {10: 0}]
