@@ -14,7 +14,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.training.backend import ON_JAX
 from hpe_tf.training.trainer import Batch
 
-ACCELERATOR_SHARE = 0.6  # of the accelerator's memory, the most that the data may take
+ACCELERATOR_SHARE = 0.75  # of the accelerator's memory, the most that the data may take
 
 
 @dataclass(frozen=True)
