@@ -3,9 +3,9 @@
 hpe_tf's column is `Estimator.predict`, so it includes checking each face and estimating its pose.
 """
 
-import statistics
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -16,7 +16,6 @@ from tqdm import tqdm
 
 from hpe_tf import Estimator
 from hpe_tf.data.aflw2000 import file_numbers, read_aflw2000
-from hpe_tf.data.faces import chip_box
 from hpe_tf.geometry.boxes import box_around, centre_and_side, overlap
 from hpe_tf.runtime.detector import Detector
 from hpe_tf.runtime.images import find_images, read_image
@@ -28,7 +27,7 @@ FRAME = (320, 240)
 FRONTAL_YAW, PROFILE_YAW, STEEP_PITCH, VALID_ANGLE = 30, 60, 30, 99
 FOUND = 0.4  # intersection over union of the squares around the two boxes
 YUNET_THRESHOLD, YUNET_SCALE, YUNET_SHIFT = 0.6, 0.772, 0.116
-TIMING_ROUNDS = 200
+TIMING_ROUNDS, TIMING_FRAMES = 5, 50
 CHIPS = 1000
 WITH_PEOPLE = {
     *(24077, 62096, 65033, 85048, 89072, 101085, 101087, 119082, 145086, 156065, 157055, 170057),
@@ -115,7 +114,7 @@ def chip_cases(folder: Path, half: Half) -> Iterator[Case]:
     for index, path in enumerate(find_images(folder)[:CHIPS]):
         if in_half(index, half):
             rgb = read_image(path)
-            yield Case(["Recall, tight chips"], rgb, chip_box(rgb.shape[1], rgb.shape[0]))
+            yield Case(["Recall, tight chips"], rgb, np.array([0, 0, *rgb.shape[1::-1]]))
 
 
 def squares(boxes: np.ndarray) -> np.ndarray:
@@ -130,16 +129,18 @@ def score(case: Case, boxes: np.ndarray) -> float:
     return float((overlap(squares(case.box[None]), squares(boxes)) >= FOUND).any())
 
 
-def milliseconds(finders: list[Finder], frame: np.ndarray) -> list[float]:
-    """Return each finder's median time. They take turns, so that other load on the machine falls on all alike."""
-    times: list[list[float]] = [[] for _ in finders]
-    for _ in range(TIMING_ROUNDS):
-        for find, spent in zip(finders, times, strict=True):
-            find(frame)
+def milliseconds(finders: list[Finder], frames: list[np.ndarray]) -> np.ndarray:
+    """Return each finder's mean time over frames of one size, taking for each frame its median over the rounds.
+
+    The finders take turns, so that other load on the machine falls on all alike.
+    """
+    times = np.empty((TIMING_ROUNDS, len(finders), len(frames)))
+    for number, finder in np.ndindex(times.shape[:2]):
+        for index, frame in enumerate(frames):
             start = time.perf_counter()
-            find(frame)
-            spent.append(1000 * (time.perf_counter() - start))
-    return [statistics.median(spent) for spent in times]
+            finders[finder](frame)
+            times[number, finder, index] = time.perf_counter() - start
+    return 1000 * np.median(times, axis=0).mean(axis=1)
 
 
 def main(
@@ -165,10 +166,15 @@ def main(
     for row, values in sorted(results.items()):
         means = (format(mean, ".1%" if row.startswith("Recall") else ".3f") for mean in np.mean(values, axis=0))
         print("|", " | ".join([row, str(len(values)), *means]), "|")
-    portrait = next(aflw2000_cases(aflw2000, "all")).rgb
-    for width, height in FRAME, (640, 480):
-        times = milliseconds(finders, cv2.resize(portrait, (width, height)))
-        print(f"| Milliseconds, one face, {width}×{height} | |", " | ".join(f"{ms:.2f}" for ms in times), "|")
+    timed = {"a portrait": (case for case in aflw2000_cases(aflw2000, half) if case.rows[0].endswith("105 px"))}
+    if scenes:
+        timed["a face-free scene"] = (case for case in scene_cases(scenes, half) if case.rows[0].endswith("481×321"))
+    for name, shown in timed.items():
+        images = [case.rgb for case in islice(shown, TIMING_FRAMES)]
+        for width, height in FRAME, (640, 480):
+            times = milliseconds(finders, [cv2.resize(rgb, (width, height)) for rgb in images])
+            cells = [f"Milliseconds, {name}, {width}×{height}", str(len(images)), *(f"{ms:.2f}" for ms in times)]
+            print("|", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from hpe_tf.errors import HpeError
-from hpe_tf.geometry.boxes import overlap
+from hpe_tf.geometry.boxes import centre_and_side, overlap
 from hpe_tf.runtime.model_file import SHIPPED, load_model
 
 STRIDE = 16
@@ -23,7 +23,9 @@ SMALLEST_FACE, TYPICAL_FACE, LARGEST_FACE = 16, 32, 64
 DEFAULT_PIXELS, MAX_PIXELS = 1_000_000, 16_000_000
 """The largest image that is searched, without and with `min_face`. They bound time and memory."""
 GUTTER = 8
-THRESHOLD = 0.3
+MIN_SIDE_FINEST, MIN_SIDE_COARSER = 14.5, 20
+"""The network also fires on faces below its range, with boxes far too large. A finer level sees those better."""
+THRESHOLD = 0.5
 MAX_CELLS = 8192
 SAME_FACE = 0.3  # intersection over union
 
@@ -111,10 +113,12 @@ def _candidates(cells: np.ndarray, levels: np.ndarray, threshold: float) -> tupl
     rows, columns = np.nonzero(cells[..., 0] > math.log(threshold / (1 - threshold)))
     best = np.argsort(-cells[rows, columns, 0], kind="stable")[:MAX_CELLS]
     values, centres = cells[rows[best], columns[best]], (np.stack([columns[best], rows[best]], axis=-1) + 0.5) * CELL
-    found, level = np.nonzero(((centres[:, None] >= levels[:, :2]) & (centres[:, None] < levels[:, 2:])).all(axis=-1))
+    inside = ((centres[:, None] >= levels[:, :2]) & (centres[:, None] < levels[:, 2:])).all(axis=-1)
+    boxes, least = cell_boxes(values, centres), np.where(np.arange(len(levels)), MIN_SIDE_COARSER, MIN_SIDE_FINEST)
+    found, level = np.nonzero(inside & (centre_and_side(boxes)[1][:, None] >= least))
     corner, size = levels[level, None, :2], levels[level, None, 2:] - levels[level, None, :2]
-    boxes = (cell_boxes(values[found], centres[found]).reshape(-1, 2, 2) - corner) / size
-    return boxes.reshape(-1, 4), 1 / (1 + np.exp(-values[found, 0]))
+    shares = (boxes[found].reshape(-1, 2, 2) - corner) / size
+    return shares.reshape(-1, 4), 1 / (1 + np.exp(-values[found, 0]))
 
 
 def merge(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,12 +20,15 @@ from hpe_tf.runtime.model_file import Model, load_model
 from hpe_tf.runtime.poses import Poses
 
 MIN_SCORE = 0.5
+PRIOR_ODDS = 1 / 250  # both networks train on far more faces than a search meets; chosen as docs/detector.md says
+MAX_DETECTOR_SCORE = 0.999  # leaves the pose network a say
 HOPELESS_SCORE = 0.05  # below this there is no face to centre a second crop on
 RECROP_ERROR = 0.08  # a change in a box's centre or side, as a share of its side, that earns another pass
 MAX_PASSES = 3
 SAME_FACE_OVERLAP = 0.4
 PART_SHARE = 0.9
 MAX_FACES = 2000
+MAX_COPIED_SIDE = 1000  # a crop reads too few of a larger face's pixels for a copy to pay
 
 
 class FaceFinder(Protocol):
@@ -89,16 +92,16 @@ class Estimator:
         """
         rgb = as_image(image)
         if boxes is None:
-            return self.find(rgb)
+            return self.find(rgb, self.min_face)
         checked = as_boxes(boxes, rgb)
         if refine and not self.locates:
             raise HpeError("this model predicts no landmarks, so it cannot refine boxes")
         return self.follow(rgb, checked) if refine else self._estimate(rgb, checked)
 
-    def find(self, rgb: np.ndarray, known: np.ndarray | None = None) -> Poses:
+    def find(self, rgb: np.ndarray, min_face: float | None, known: np.ndarray | None = None) -> Poses:
         """Detect and verify the faces in checked pixels, except those at (K, 4) `known` boxes."""
         detector, start = self.detector, time.perf_counter()
-        boxes, scores = detector.detect(rgb, self.min_face)
+        boxes, scores = detector.detect(rgb, min_face)
         self.seconds["detection"] += time.perf_counter() - start
         if len(boxes) > MAX_FACES:
             raise HpeError(f"images are limited to {MAX_FACES} faces, and this one may have {len(boxes)}")
@@ -106,7 +109,8 @@ class Estimator:
             new = ~same_face(boxes, known).any(axis=1)
             boxes, scores = boxes[new], scores[new]
         boxes = boxes.astype(np.float64)
-        poses = self.follow(rgb, boxes) if self.locates else replace(self._estimate(rgb, boxes), scores=scores)
+        poses = self.follow(rgb, boxes) if self.locates else self._estimate(rgb, boxes)
+        poses = replace(poses, scores=_joint_scores(scores, poses.scores) if self.locates else scores)
         poses = distinct(poses[poses.scores >= self.min_score])
         largest_first = np.argsort(-centre_and_side(poses.boxes)[1], kind="stable")
         return replace(poses[largest_first], ids=np.arange(len(poses)))
@@ -133,7 +137,7 @@ class Estimator:
             return np.empty((0, width), np.float32)
         start, crops = time.perf_counter(), np.empty((len(boxes), size, size, 3), np.uint8)
         for row, box in enumerate(boxes.tolist()):
-            crops[row] = crop(rgb, box, size, self.info.crop_margin)
+            crops[row] = crop(*_surroundings(rgb, box, self.info.crop_margin), size, self.info.crop_margin)
         cropped = time.perf_counter()
         output = self.model(crops)
         self.seconds["crop"] += cropped - start
@@ -172,6 +176,27 @@ def distinct(poses: Poses) -> Poses:
     for row in np.argsort(-poses.scores, kind="stable"):
         keep[row] = not same[row, keep].any()
     return poses[keep]
+
+
+def _joint_scores(detected: np.ndarray, verified: np.ndarray) -> np.ndarray:
+    """Multiply the odds of the detector's and the pose network's (N,) scores: they seldom make the same mistake."""
+    detected = np.clip(detected, 1 - MAX_DETECTOR_SCORE, MAX_DETECTOR_SCORE)
+    face, other = PRIOR_ODDS * detected * verified, (1 - detected) * (1 - verified)
+    return face / (face + other)
+
+
+def _surroundings(rgb: np.ndarray, box: list[float], margin: float) -> tuple[np.ndarray, np.ndarray]:
+    """Copy the pixels that a box's crop reads, and return them with the box in their frame.
+
+    A frame that is not in the processor's cache is cropped about three times faster through such a copy.
+    """
+    x0, y0, x1, y1 = box
+    x, y, reach = (x0 + x1) / 2, (y0 + y1) / 2, margin * max(x1 - x0, y1 - y0) / 2 + 2
+    left, top = max(int(x - reach), 0), max(int(y - reach), 0)
+    window = rgb[top : max(int(y + reach), 0), left : max(int(x + reach), 0)]
+    if not window.size or 2 * reach > MAX_COPIED_SIDE:
+        return rgb, np.array(box)
+    return window.copy(), np.array((x0 - left, y0 - top, x1 - left, y1 - top))
 
 
 def _moved(old: list[float], new: list[float]) -> bool:

@@ -48,7 +48,7 @@ class ToyModel(Model):
         six_d = 3 * scipy_rotation(*ANGLES[name]).T[:2].ravel()
         if self.info.output == "rotation":
             return six_d
-        return [*six_d, *np.linspace(box[:2], box[2:], 68).ravel() / 48 - 1, 5 if filled > 0.55 else -5]
+        return [*six_d, *np.linspace(box[:2], box[2:], 68).ravel() / 48 - 1, 9 if filled > 0.55 else -5]
 
 
 class ToyDetector:

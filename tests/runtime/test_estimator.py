@@ -4,6 +4,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from hpe_tf import HpeError, draw_poses
+from hpe_tf.geometry.crop import crop
 from hpe_tf.runtime.drawing import AXIS_COLOURS
 
 FACES = (10, 20, 30, 50), (120, 200, 60, 80)
@@ -20,6 +21,16 @@ def test_given_boxes_get_one_pass_each_in_order(toy, output):
     np.testing.assert_allclose(
         Rotation.from_quat(poses.quaternion[0]).as_matrix(), toy.rotation(*toy.angles[120]), 1e-5
     )
+
+
+def test_the_network_sees_the_crop_that_training_uses(toy, monkeypatch):
+    rng, estimator, seen = np.random.default_rng(0), toy.estimator("angles"), []
+    monkeypatch.setattr(estimator.model, "answer", lambda image: seen.append(image) or (0, 0, 0))
+    rgb, centres = rng.integers(0, 256, (200, 300, 3), np.uint8), rng.uniform(0, (300, 200), (60, 2))
+    halves = np.exp(rng.uniform(0.5, 6.5, (60, 1))) * rng.uniform(0.7, 1, (60, 2))
+    boxes = np.c_[centres - halves, centres + halves]
+    estimator.predict(rgb, boxes)
+    np.testing.assert_allclose(np.array(seen, int), [crop(rgb, box, 96, 1.3) for box in boxes], atol=1)
 
 
 def test_found_boxes_are_refined_verified_merged_and_sorted(toy):
@@ -124,3 +135,11 @@ def test_drawn_axes_are_the_projected_columns(toy):
     for colour, column in zip(AXIS_COLOURS, toy.rotation(*toy.angles[120]).T * [[1], [1], [-1]], strict=True):
         pixels = np.argwhere((drawn == colour).all(-1))[:, ::-1] + 0.5 - (160, 90)
         np.testing.assert_allclose(max(pixels, key=np.linalg.norm), 0.6 * 160 * column[:2], atol=2.5)
+
+
+@pytest.mark.parametrize(("detector_score", "found"), [(0.02, 0), (0.8, 1), (1.0, 1)])
+def test_a_face_needs_the_support_of_both_networks(toy, detector_score, found):
+    estimator = toy.estimator()
+    boxes = np.array([[50, 40, 110, 100], [200, 40, 260, 100.0]])
+    estimator.detector.detect = lambda rgb, min_face: (boxes, np.full(2, detector_score, np.float32))
+    assert len(estimator.predict(toy.scene((10, 50, 40, 60)))) == found
