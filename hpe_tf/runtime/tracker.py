@@ -11,6 +11,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.geometry.boxes import centre_and_side, overlap
 from hpe_tf.runtime.arrays import Image, as_image, as_rotation
 from hpe_tf.runtime.cuts import CutDetector
+from hpe_tf.runtime.detector import DEFAULT_PIXELS, SMALLEST_FACE
 from hpe_tf.runtime.estimator import Estimator, distinct
 from hpe_tf.runtime.poses import Poses
 from hpe_tf.runtime.smoothing import RotationFilter
@@ -19,6 +20,9 @@ from hpe_tf.runtime.tracks import Track, look_of, match
 KEEP_SCORE_SHARE = 0.6  # of the estimator's minimum score: a face near that minimum should not flicker
 SURE_SCORE = 0.95  # a face that scores less needs the detector's support
 MEMORY = 2.0  # seconds for which a hidden face keeps its id
+HALVED_PIXELS = range(
+    200_000, 4 * DEFAULT_PIXELS
+)  # frames searched at half size; the detector shrinks larger ones more
 
 
 class Tracker:
@@ -75,14 +79,20 @@ class Tracker:
         self._tracks = [track for track in self._tracks if track.visible or seconds - track.seen <= MEMORY]
 
         if not self.estimator.locates:
-            return self._report(*self._assign(rgb, self.estimator.find(rgb)))
+            return self._report(*self._assign(rgb, self._find(rgb)))
         poses, lost = self._follow(rgb)
         if due or lost:
             poses = poses[poses.scores >= SURE_SCORE]
-            poses, self._detected = poses + self.estimator.find(rgb, known=poses.boxes), seconds
+            poses, self._detected = poses + self._find(rgb, known=poses.boxes), seconds
         elif len(poses) == len(self._tracks) == 1 and self._tracks[0].visible:
             return self._report(poses, self._tracks)  # nobody to be confused with
         return self._report(*self._assign(rgb, distinct(poses)))
+
+    def _find(self, rgb: np.ndarray, known: np.ndarray | None = None) -> Poses:
+        min_face, pixels = self.estimator.min_face, rgb.shape[0] * rgb.shape[1]
+        if min_face is None and pixels in HALVED_PIXELS:
+            min_face = 2 * SMALLEST_FACE
+        return self.estimator.find(rgb, min_face, known)
 
     def _follow(self, rgb: np.ndarray) -> tuple[Poses, bool]:
         """Look for each face where it should be, and say whether one was lost. A doubtful one gets no second look."""

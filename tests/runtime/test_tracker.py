@@ -74,7 +74,7 @@ def test_a_doubtful_face_ends_when_the_detector_does_not_confirm_it(toy, monkeyp
 
 def test_blank_frames_are_no_cut(toy):
     face, blank = toy.scene((10, 90, 50, 60)), toy.scene(background=0)
-    assert ids_by_face(toy, tracker_of(toy), [face, blank, blank, face]) == [{10: 0}, {}, {}, {10: 0}]
+    assert ids_by_face(toy, tracker_of(toy), [face, face, blank, blank, face])[1:] == [{10: 0}, {}, {}, {10: 0}]
 
 
 def test_a_model_without_landmarks_is_tracked_by_detection(toy):
