@@ -1,7 +1,8 @@
 """The one data set type."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +35,10 @@ class Faces:
 
     def subset(self, rows: np.ndarray | slice) -> "Faces":
         """Select faces by mask, indices or slice."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)})
+        chosen: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **chosen)
 
 
 def chip_box(width: int, height: int) -> np.ndarray:

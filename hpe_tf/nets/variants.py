@@ -1,6 +1,7 @@
 """Two forms of one functional network, with the same weights: quick to train, and plain for saving."""
 
 from collections.abc import Callable
+from typing import Any
 
 import keras
 from keras import layers
@@ -34,7 +35,7 @@ def plain(network: keras.Model) -> keras.Model:
     """Copy a network in float32 and Keras's own layers. Mixed precision exports to files that cannot run."""
 
     def clone(layer: keras.Layer) -> keras.Layer:
-        kind = next(kind for kind in type(layer).__mro__ if kind.__module__ != fast_layers.__name__)
+        kind: Any = next(kind for kind in type(layer).__mro__ if kind.__module__ != fast_layers.__name__)
         return kind.from_config(layer.get_config() | {"dtype": "float32", "trainable": True})
 
     return _copy(network, clone)

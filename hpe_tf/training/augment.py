@@ -12,7 +12,7 @@ from hpe_tf.training.views import View, pixel_centres, warp
 
 ROLL_LIMIT = 89.0
 LOOSE_SHIFT = 0.4
-LOOSE_SCALES = 0.7, 1.6
+LOOSE_LOG_SCALES = math.log(0.7), math.log(1.6)
 
 
 @fused
@@ -43,7 +43,7 @@ def plain_view(crops: Tensor, view: View, size: int) -> Tensor:
 
 def _jitter(around: View, roll: Tensor, draws: Draws, settings: Augmentation) -> View:
     loose = draws.chance(settings.loose)
-    scale = ops.where(loose > 0, ops.exp(draws.uniform(*map(math.log, LOOSE_SCALES))), 1 + draws.around(settings.scale))
+    scale = ops.where(loose > 0, ops.exp(draws.uniform(*LOOSE_LOG_SCALES)), 1 + draws.around(settings.scale))
     shift = draws.around(1.0, 2) * ops.where(loose > 0, LOOSE_SHIFT, 2 * settings.translation)[:, None]
     angle = draws.around(settings.rotation)
     angle = ops.where(ops.abs(roll - angle) > ROLL_LIMIT, -angle, angle)

@@ -20,7 +20,7 @@ def fused(function: Function) -> Function:
     return function if ON_JAX else tf.function(function, jit_compile=True, autograph=False)
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that runs outside the training step. Variables keep their present values."""
     return jax.jit(function) if ON_JAX else tf.function(function, autograph=False)
 

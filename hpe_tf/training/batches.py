@@ -1,9 +1,10 @@
 """Endless shuffled batches, in an order that depends only on the seed and the step."""
 
+import functools
 import itertools
 import mmap
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,14 +36,14 @@ class Batches:
     def __init__(self, streams: Mapping[str, Stream], seed: int = 0) -> None:
         self.streams, self.seed = streams, seed
         self._orders: dict[str, tuple[int, np.ndarray]] = {}
-        self._resident = _copy_to_accelerator(streams) if ON_JAX else None
+        self._take_resident = _copy_to_accelerator(streams) if ON_JAX else None
 
     def from_step(self, step: int = 0) -> Any:
         """Return endless input for `fit`, with the streams that have started by `step`. Set `steps_per_epoch`."""
         names = [name for name, stream in self.streams.items() if stream.start <= step]
         if not ON_JAX:
             return self._tf_dataset(step, names)
-        read = self.read if self._resident is None else self._take_resident
+        read = self._take_resident or self.read
         return ((read({name: self.rows(name, at) for name in names}),) for at in itertools.count(step))
 
     def rows(self, name: str, step: int) -> np.ndarray:
@@ -63,10 +64,6 @@ class Batches:
             random = np.random.default_rng([self.seed, zlib.crc32(name.encode()), number])
             cached = self._orders[name] = number, random.permutation(len(self.streams[name])).astype(np.int32)
         return cached[1]
-
-    def _take_resident(self, rows: Mapping[str, np.ndarray]) -> Batch:
-        arrays, take = self._resident  # type: ignore[misc]
-        return take(arrays, rows)
 
     def _tf_dataset(self, step: int, names: list[str]) -> Any:
         """Under a `tf.distribute` strategy, each worker reads only the rows of its own replicas."""
@@ -93,12 +90,11 @@ class Batches:
                 shaped = [tf.ensure_shape(tensor, array.shape) for tensor, array in zip(tensors, arrays, strict=True)]
                 return (tf.nest.pack_sequence_as(example, shaped),)
 
+            options = tf.data.Options()
+            options.autotune.enabled = False  # closing an iterator would wait for the tuner to wake, for many seconds
             # `from_generator` would be shorter, but it makes malloc return every large block to the system at once.
-            return (
-                tf.data.Dataset.counter(step * own)
-                .map(tf.autograph.experimental.do_not_convert(load))
-                .prefetch(2 * own)
-            )
+            loaded = tf.data.Dataset.counter(step * own).map(tf.autograph.experimental.do_not_convert(load))
+            return loaded.prefetch(2 * own).with_options(options)
 
         if tf.distribute.has_strategy():
             return strategy.distribute_datasets_from_function(dataset)
@@ -116,8 +112,8 @@ def _gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return gathered
 
 
-def _copy_to_accelerator(streams: Mapping[str, Stream]) -> tuple[Any, Any] | None:
-    """Return the data on the accelerator and a function that takes rows from it, if it fits there.
+def _copy_to_accelerator(streams: Mapping[str, Stream]) -> Callable[[Mapping[str, np.ndarray]], Batch] | None:
+    """If the data fits on the accelerator, put it there and return a function like `Batches.read`.
 
     A small network consumes several gigabytes of pixels a second, which is more than a host can gather and send.
     """
@@ -137,4 +133,4 @@ def _copy_to_accelerator(streams: Mapping[str, Stream]) -> tuple[Any, Any] | Non
     def take(arrays: Batch, rows: Mapping[str, Any]) -> Batch:
         return {name: {key: array[rows[name]] for key, array in arrays[name].items()} for name in rows}
 
-    return jax.device_put(arrays), take
+    return functools.partial(take, jax.device_put(arrays))

@@ -1,7 +1,5 @@
 """Turning a pose recipe into a job."""
 
-from collections.abc import Callable
-
 import keras
 import msgspec
 import numpy as np
@@ -19,9 +17,12 @@ from hpe_tf.runtime.info import POSE_OUTPUTS, ModelInfo
 from hpe_tf.training.batches import Stream
 from hpe_tf.training.consistency import ConsistencyModel
 from hpe_tf.training.devices import Devices
+from hpe_tf.training.divergence import SAVED_ERROR
 from hpe_tf.training.job import Job, background_stream, describe, require_labels
 from hpe_tf.training.labelling import label_crops
 from hpe_tf.training.recipe import Network, PoseRecipe
+
+CHECKED_FACES = 128
 
 
 def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
@@ -55,10 +56,23 @@ def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
         seed=training.seed,
     )
     info = msgspec.structs.replace(info, trained_on=tuple(dict.fromkeys([*history, *recipe.credits])))
-    if not recipe.validation:
-        return Job(trainer, streams, info)
-    faces = require_labels(read_faces(recipe.validation), "validation set")
-    return Job(trainer, streams, info, _validator(trainer, load_crops(faces, info.input_size, info.crop_margin), info))
+    checked = load_crops(source.subset(slice(CHECKED_FACES)), info.input_size, info.crop_margin)
+    validation = None
+    if recipe.validation:
+        faces = require_labels(read_faces(recipe.validation), "validation set")
+        validation = load_crops(faces, info.input_size, info.crop_margin)
+
+    def validate() -> dict[str, float]:
+        scores = {
+            SAVED_ERROR: float(np.median(geodesic(_predict(trainer.averaged, checked, info), checked["rotation"])))
+        }
+        if validation is not None:
+            found, true = _predict(trainer.averaged, validation, info), validation["rotation"]
+            scores["mae"] = float(np.abs(wrap(matrix_to_euler(found) - matrix_to_euler(true))).mean())
+            scores["geodesic"] = float(geodesic(found, true).mean())
+        return scores
+
+    return Job(trainer, streams, info, validate)
 
 
 def _check_target(recipe: PoseRecipe) -> None:
@@ -84,10 +98,10 @@ def _new_network(settings: Network) -> tuple[keras.Model, ModelInfo]:
     )
 
 
-def _validator(trainer: ConsistencyModel, crops: Crops, info: ModelInfo) -> Callable[[], dict[str, float]]:
-    def validate() -> dict[str, float]:
-        found = decode_rotations(trainer.predict(crops["image"][..., :3], batch_size=256, verbose=0), info)
-        errors = np.abs(wrap(matrix_to_euler(found) - matrix_to_euler(crops["rotation"])))
-        return {"mae": float(errors.mean()), "geodesic": float(geodesic(found, crops["rotation"]).mean())}
-
-    return validate
+def _predict(network: keras.Model, crops: Crops, info: ModelInfo) -> np.ndarray:
+    """Return (N, 3, 3) rotations. Unlike `predict`, a plain call involves no other device or worker."""
+    images = crops["image"]
+    batches = (
+        np.float32(images[start : start + CHECKED_FACES, ..., :3]) for start in range(0, len(images), CHECKED_FACES)
+    )
+    return decode_rotations(np.concatenate([network(batch, training=False) for batch in batches]), info)

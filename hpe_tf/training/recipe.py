@@ -103,7 +103,7 @@ def to_toml(recipe: Recipe) -> str:
 
 def flatten(recipe: Recipe) -> dict[str, Any]:
     """Return the settings under dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in msgspec.to_builtins(recipe).items():
         flat |= {f"{key}.{inner}": value[inner] for inner in value} if isinstance(value, dict) else {key: value}
     return flat
@@ -158,7 +158,7 @@ def _explain(message: str) -> str:
     if not unknown:
         return message.replace("`$.", "`")
     name, key = unknown[1].lower(), ".".join(filter(None, (unknown[2], unknown[1])))
-    known = ["extends", *(full for kind in get_args(Recipe) or [Recipe] for full in flatten(kind()))]
+    known = ["extends", *(full for kind in get_args(Recipe) for full in flatten(kind()))]
     known += [full.partition(".")[0] for full in known]
     elsewhere = [full for full in known if full.endswith(f".{name}")]
     nearest = elsewhere or difflib.get_close_matches(key.lower(), known, 1)

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import keras
-import numpy as np
 from tensorboard.summary import Writer
 from tqdm import tqdm
 
@@ -20,14 +19,12 @@ from hpe_tf.training.backend import assign, same_on_all_workers
 from hpe_tf.training.batches import Batches
 from hpe_tf.training.detection import detector_job
 from hpe_tf.training.devices import Devices, use_devices
+from hpe_tf.training.divergence import divergence
 from hpe_tf.training.job import Job, make_optimizer
 from hpe_tf.training.pose import pose_job
 from hpe_tf.training.recipe import PoseRecipe, Recipe
 from hpe_tf.training.run_folder import Report, RunFolder
 from hpe_tf.training.settings import Training
-
-DIVERGED_LOSS = 10  # times the first report's
-DIVERGED_SKIPS = 20  # steps within one report, more than float16 needs to find its loss scale
 
 log = logging.getLogger(__name__)
 
@@ -92,17 +89,13 @@ class _Loop:
             progress = _Progress(bar, interrupted)
             while (step := self.step) < total and not interrupted.is_set():
                 end = min(limit for limit in (total, step - step % every + every, *starts) if limit > step)
-                skipped, began = int(self.trainer.skipped.numpy()), time.monotonic()
-                fitted = self.trainer.fit(
-                    batches.from_step(step), steps_per_epoch=end - step, shuffle=False, verbose=0, callbacks=[progress]
-                )
-                report = {"step": self.step, **{name: values[0] for name, values in fitted.history.items()}}
-                report |= {
-                    "skipped": int(self.trainer.skipped.numpy()),
-                    "steps_per_second": (self.step - step) / (time.monotonic() - began),
-                }
-                self._check(report, report["skipped"] - skipped, self.step - step)
-                self._record(report | self.job.validate(), bar)
+                report = self._fit(batches, end - step, progress)
+                if reason := divergence(report, self.history, total):
+                    kept = (
+                        f"the checkpoint of step {self.saved_step} is kept" if self.saved_step else "nothing was saved"
+                    )
+                    raise HpeError(f"training diverged by step {self.step}: {reason}; {kept}")
+                self._record(report, bar)
                 if time.monotonic() - self.saved_at >= self.training.checkpoint_seconds:
                     self._save()
             self._save()
@@ -110,17 +103,17 @@ class _Loop:
             log.info("stopped at step %d; run the same command to go on", self.step)
             raise KeyboardInterrupt
 
-    def _check(self, report: Report, skipped: float, steps: int) -> None:
-        if skipped > max(DIVERGED_SKIPS, steps / 2) or report["skipped"] == self.training.steps:
-            reason = f"{skipped} of the last {steps} steps had a loss or gradient that was not finite"
-        elif self.history and report["loss"] > DIVERGED_LOSS * self.history[0]["loss"] > 0:
-            reason = f"the loss rose from {self.history[0]['loss']:.3g} to {report['loss']:.3g}"
-        elif not all(np.isfinite(weight.numpy()).all() for weight in self.trainer.network.weights):
-            reason = "a weight is not finite"
-        else:
-            return
-        kept = f"the checkpoint of step {self.saved_step} is kept" if self.saved_step else "there is no checkpoint yet"
-        raise HpeError(f"training diverged by step {self.step}: {reason}; {kept}. Lower training.learning_rate")
+    def _fit(self, batches: Batches, steps: int, progress: keras.callbacks.Callback) -> Report:
+        first, began = self.step, time.monotonic()
+        fitted = self.trainer.fit(
+            batches.from_step(first), steps_per_epoch=steps, shuffle=False, verbose=0, callbacks=[progress]
+        )
+        return {
+            "step": self.step,
+            **{name: values[0] for name, values in fitted.history.items()},
+            "skipped": int(self.trainer.skipped.numpy()),
+            "steps_per_second": (self.step - first) / (time.monotonic() - began),
+        } | self.job.validate()
 
     def _record(self, report: Report, bar: tqdm) -> None:
         self.history.append(report)

@@ -81,7 +81,7 @@ class Trainer(keras.Model):
 
     def _update(self, batch: Batch) -> dict[str, Tensor]:
         trainable = self.trainable_variables
-        inner_optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        inner_optimizer: keras.Optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         guarded = [*self.network.weights, *inner_optimizer.variables]
         before = [ops.convert_to_tensor(variable.value) * 1 for variable in guarded]
         scale = self.optimizer.scale_loss(1.0)

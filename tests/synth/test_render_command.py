@@ -30,7 +30,7 @@ def contents(folder):
 
 
 @pytest.fixture(scope="module")
-def rendered(tmp_path_factory):
+def rendered(tmp_path_factory, opengl):
     folder = tmp_path_factory.mktemp("renders") / "têtes"
     result = hpe_render(folder, *(f"--{name}={value}" for name, value in SETTINGS.items()), "--workers=2", "--timing")
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
@@ -74,7 +74,7 @@ def test_an_interrupted_render_is_refused_then_redone_alike_by_one_worker(render
 
 
 @pytest.mark.parametrize("signals", [[signal.SIGINT, signal.SIGINT], [signal.SIGKILL]])
-def test_no_worker_outlives_a_stopped_render(tmp_path, signals):
+def test_no_worker_outlives_a_stopped_render(opengl, tmp_path, signals):
     command = [sys.executable, "-m", "hpe_tf", "render", "-o", tmp_path, "-n", "50000", "--size=32", "--workers=1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         try:

@@ -21,7 +21,7 @@ NOSE_TIP, MOUTH, BROW = 30, 62, 19
 
 
 @pytest.fixture(scope="module")
-def draw():
+def draw(opengl):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         yield lambda shots: pool.submit(render_shots, shots, SIZE).result()[:2]
 
