@@ -14,6 +14,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from markdown_table import markdown_table
+
 from hpe_tf.training.recipe import PoseRecipe, load_recipe
 
 NETWORKS = {"resnet18": [], "edge": ["network.kind=edge", "network.size=96", "training.batch_size=256"]}
@@ -36,8 +38,8 @@ def time_steps(run: Callable[[int], object], seconds: float) -> float:
         run(steps)
         return (time.perf_counter() - began) / steps
 
-    run(2)
-    steps = max(3, round(seconds / ROUNDS / per_step(3)))
+    run(1)
+    steps = max(2, round(seconds / ROUNDS / per_step(2)))
     return 1000 * min(per_step(steps) for _ in range(ROUNDS))
 
 
@@ -75,8 +77,7 @@ def main() -> None:
             result = time_keras(recipe, seconds) if name == "hpe_tf" else time_torch(recipe, seconds, name == "tuned")
             print(json.dumps(result), flush=True)
         return
-    print("| Network | Trainer | Settings | ms a step | hpe_tf's lead |\n| --- | --- | --- | --- | --- |")
-    results = {}
+    results, rows = {}, []
     for name in CONTENDERS:
         output = subprocess.check_output([sys.executable, Path(__file__), *sys.argv[1:], "--only", name])
         results[name] = dict(zip(arguments.networks, map(json.loads, output.splitlines()), strict=True))
@@ -84,7 +85,8 @@ def main() -> None:
         for name, title in CONTENDERS.items():
             milliseconds, settings = results[name][network]
             lead = "" if name == "hpe_tf" else f"{milliseconds / results['hpe_tf'][network][0]:.1f}×"
-            print(f"| {network} | {title} | {settings} | {milliseconds:.1f} | {lead} |")
+            rows.append((network, title, settings, f"{milliseconds:.1f}", lead))
+    print(markdown_table(("Network", "Trainer", "Settings", "ms a step", "hpe_tf's lead"), rows))
 
 
 if __name__ == "__main__":

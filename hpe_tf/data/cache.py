@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import mmap
 import os
 import shutil
 from collections.abc import Iterator
@@ -53,6 +54,15 @@ def load_crops(faces: Faces, size: int, margin: float) -> Crops:
     return {"image": pixels} | {name: records[name] for name in _labels(faces)}
 
 
+def release_pages(array: np.ndarray) -> None:
+    """If the array is mapped from a file, stop counting what was read of it towards this process's memory."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and not array.flags.writeable and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)  # the pages stay in the system's cache
+
+
 def _labels(faces: Faces) -> dict[str, np.ndarray]:
     labels = {"rotation": faces.rotations, "landmarks": faces.landmarks, "visible": faces.visible}
     return {name: values for name, values in labels.items() if values is not None}
@@ -65,6 +75,7 @@ def _record_type(faces: Faces) -> np.dtype:
 def _chunks(faces: Faces) -> Iterator[tuple[int, Faces]]:
     for start in range(0, len(faces), CHUNK):
         yield start, faces.subset(slice(start, start + CHUNK))
+        release_pages(faces.boxes)
 
 
 def _fingerprints(faces: Faces, size: int, margin: float) -> tuple[str, str]:

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import mmap
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from hpe_tf.data.cache import release_pages
 from hpe_tf.errors import HpeError
 from hpe_tf.training.backend import ON_JAX
 from hpe_tf.training.trainer import Batch
@@ -103,12 +103,7 @@ class Batches:
 
 def _gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     gathered = np.asarray(array[rows])
-    owner: Any = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, mmap.mmap) and not array.flags.writeable and hasattr(mmap, "MADV_DONTNEED"):
-        # The pages stay in the system's cache, but stop counting towards this process.
-        owner.madvise(mmap.MADV_DONTNEED)
+    release_pages(array)
     return gathered
 
 

@@ -38,7 +38,7 @@ def label_crops(network: keras.Model, crops: np.ndarray, margin: float, context:
     size = min(BATCH, len(crops))
     ones = np.ones(size, np.float32)
     rotations, landmarks = [], []
-    for start in trange(0, len(crops), size, desc="labelling", unit_scale=size, unit="face", delay=2):
+    for start in trange(0, len(crops), size, desc="labelling", unit_scale=size, unit="face", delay=2, disable=None):
         images = ops.convert_to_tensor(crops.take(np.arange(start, start + size), axis=0, mode="clip"))
         *_, around = answer(images, View.upright(np.zeros((size, 2), np.float32), ones / context))
         answers = [
