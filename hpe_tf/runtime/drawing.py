@@ -14,6 +14,7 @@ NOSE_TIP = 30
 WHITE, SHADE = (255, 255, 255), (24, 24, 24)
 SUBPIXEL_BITS = 4
 MIN_CAPTIONED_SIDE = 48
+CAPTION_GAP = 0.12  # of the box's side, to clear the axis that points at the chin
 
 
 def draw_poses(image: Image, poses: Poses, *, ids: bool = False) -> np.ndarray:
@@ -33,7 +34,7 @@ def draw_poses(image: Image, poses: Poses, *, ids: bool = False) -> np.ndarray:
         if side >= MIN_CAPTIONED_SIDE:
             words += [f"{name}{round(angle):+d}" for name, angle in zip("ypr", poses.angles[row], strict=True)]
         if words:
-            _caption(canvas, " ".join(words), (x0 + x1) // 2, y1, max(10, round(side / 8)))
+            _caption(canvas, " ".join(words), (x0 + x1) // 2, y1 + round(CAPTION_GAP * side), max(10, round(side / 8)))
         draw_axes(canvas, poses.rotation[row], origins[row], AXIS_LENGTH * side, thickness)
     return canvas
 
