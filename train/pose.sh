@@ -3,7 +3,7 @@
 # Usage: train/pose.sh FAIRFACE WORK
 #   FAIRFACE  the train folder of FairFace's tight chips (padding 0.25); its labels are not read
 #   WORK      a folder for renders and runs. With the crop cache, they need 25 GB.
-# On an H100 under KERAS_BACKEND=jax, with 16 cores, it takes about 12 minutes. On two CPU cores it would take days.
+# On an H100 with 16 cores and KERAS_BACKEND=jax, the steps add up to about 12 minutes. Two CPU cores would need days.
 set -euo pipefail
 fairface=$1 work=$2 here=$(dirname "$0")
 credits='["Faces: FairFace by Kärkkäinen and Joo, CC BY 4.0", "Heads: MakeHuman and Poly Haven assets, CC0 1.0", "Backgrounds: under the permissive terms in NOTICE"]'
