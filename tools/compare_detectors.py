@@ -25,6 +25,7 @@ Half = Literal["all", "even", "odd"]
 
 FRAME = (320, 240)
 FRONTAL_YAW, PROFILE_YAW, STEEP_PITCH, VALID_ANGLE = 30, 60, 30, 99
+DARK_GAIN, DARK_NOISE, TURN = 0.2, 8, 45
 FOUND = 0.4  # intersection over union of the squares around the two boxes
 YUNET_THRESHOLD, YUNET_SCALE, YUNET_SHIFT = 0.6, 0.772, 0.116
 TIMING_ROUNDS, TIMING_FRAMES = 5, 50
@@ -92,6 +93,10 @@ def aflw2000_cases(folder: Path, half: Half) -> Iterator[Case]:
         yield Case(["Recall, all, 240 px, filling the frame"], *framed(rgb, box, FRAME[1]))
         grey = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
         yield Case(["Recall, all, 105 px, grey"], grey, placed)
+        dark = np.random.default_rng(number).normal(DARK_GAIN * frame, DARK_NOISE).clip(0, 255).astype(np.uint8)
+        yield Case(["Recall, all, 105 px, dark and noisy"], dark, placed)
+        turn = cv2.getRotationMatrix2D(centre_and_side(placed)[0].tolist(), TURN if index % 4 < 2 else -TURN, 1)
+        yield Case([f"Recall, all, 105 px, turned by {TURN}°"], cv2.warpAffine(frame, turn, FRAME), placed)
 
 
 def scene_cases(folder: Path, half: Half) -> Iterator[Case]:
