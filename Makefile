@@ -18,7 +18,7 @@ demo: $(INSTALLED)
 	$(BIN)/hpe export demo/run --format tflite --precision int8 -o demo/smoke.tflite
 	$(BIN)/hpe bench demo/smoke.tflite default
 	cp .venv/lib/python*/site-packages/matplotlib/mpl-data/sample_data/grace_hopper.jpg demo/photo.jpg
-	$(BIN)/hpe predict demo/photo.jpg --model demo/smoke.tflite --box 160 150 370 345 --draw demo/smoke.jpg
+	$(BIN)/hpe predict demo/photo.jpg --model demo/smoke.tflite --box 170 158 359 334 --draw demo/smoke.jpg
 	$(BIN)/hpe predict demo/photo.jpg --draw demo/default.jpg
 	@echo "Open demo/smoke.jpg and demo/default.jpg"
 

@@ -44,7 +44,7 @@ def measure(count: int) -> tuple[str, ...]:
     with tempfile.TemporaryDirectory() as scratch:
         source, cache, run = (Path(scratch, name) for name in ("source", "cache", "run"))
         write_set(source, count)
-        command = [sys.executable, "-m", "hpe_tf", "train", "smoke", "--source", source, "-o", run]
+        command = [sys.executable, "-m", "hpe_tf", "train", "smoke", "--source", str(source), "-o", str(run)]
         began, peak = time.monotonic(), 0
         with subprocess.Popen(
             [*command, *(f"--set={change}" for change in CHANGES)],

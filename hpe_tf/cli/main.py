@@ -41,6 +41,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
     try:
         app(prog_name="hpe")
     except HpeError as error:

@@ -12,7 +12,7 @@ def train(
     source: Annotated[str | None, typer.Option(help="Labelled faces: renders, AFLW2000 or a CSV manifest.")] = None,
     target: Annotated[str | None, typer.Option(help="Unlabelled faces: any data set, or a folder of chips.")] = None,
     changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in training.steps=100.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in training.seed=1.")
     ] = None,
     distribute: Annotated[
         bool, typer.Option("--distribute", help="Use all devices, and the machines in TF_CONFIG.")

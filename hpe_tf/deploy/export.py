@@ -1,5 +1,7 @@
 """Exporting a network, and proving that the file gives the network's answers before it is put in place."""
 
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -89,6 +91,8 @@ def write_export(
     limit = measure.tolerances[precision] if tolerance is None else tolerance
     with replacing(path) as partial:
         partial.write_bytes(content)
+        if _crashes_its_runtime(partial):
+            raise HpeError(f"{path} was not written: it crashes its runtime in {precision}; did its training diverge?")
         drift = measure.drift(expected, load_model(partial)(checks), info)
         if not drift.mean() <= limit:
             raise HpeError(
@@ -96,6 +100,12 @@ def write_export(
                 f"average, and the tolerance is {limit:g}{measure.unit}; try a higher precision or --calibration"
             )
     return Exported(path, precision, len(content), float(drift.mean()), float(drift.max()), measure.unit, len(checks))
+
+
+def _crashes_its_runtime(path: Path) -> bool:
+    """Load the file in another process, because LiteRT aborts on absurd int8 scales."""
+    program = "import sys; from hpe_tf.runtime.model_file import load_model; load_model(sys.argv[1])"
+    return subprocess.run([sys.executable, "-c", program, path], capture_output=True).returncode < 0
 
 
 def _check_target(path: Path, format: Format | None, precision: Precision) -> None:

@@ -28,8 +28,13 @@ def edge_network(
     widths: Sequence[int] = (16, 32, 80, 112, 128),
     depths: Sequence[int] = (0, 1, 3, 3, 0),
     hidden: int = 192,
+    landmarks: bool = True,
 ) -> keras.Model:
-    """Map (N, size, size, 3) raw pixels to the "face" output: a 6D rotation, 68 landmarks and a score."""
+    """Map (N, size, size, 3) raw pixels to the "face" output: a 6D rotation, 68 landmarks and a score.
+
+    Without `landmarks`, the output is the rotation alone.
+    """
+    outputs = SCORE + 1 if landmarks else SIX_D.stop
     image = keras.Input((size, size, 3), name="image")
     x = layers.Rescaling(1 / 128, -1)(image)
     for width, depth in zip(widths, depths, strict=True):
@@ -37,10 +42,10 @@ def edge_network(
     x = layers.Dense(hidden, use_bias=False)(layers.Flatten()(x))
     x = layers.ReLU()(layers.BatchNormalization(momentum=0.9, epsilon=1e-5)(x))
     head = layers.Dense(
-        SCORE + 1, kernel_initializer=keras.initializers.RandomNormal(0, 0.01), dtype="float32", name="head"
+        outputs, kernel_initializer=keras.initializers.RandomNormal(0, 0.01), dtype="float32", name="head"
     )
     network = keras.Model(image, head(x), name="edge")
-    frontal = np.zeros(SCORE + 1, np.float32)
+    frontal = np.zeros(outputs, np.float32)
     frontal[SIX_D] = 1, 0, 0, 0, 1, 0
     head.bias.assign(frontal)
     return network

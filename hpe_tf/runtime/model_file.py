@@ -118,9 +118,10 @@ class KerasModel(Model):
         with zipfile.ZipFile(path) as archive:
             text = archive.read(METADATA_KEY) if METADATA_KEY in archive.namelist() else None
         self.path, self.info = path, _described(text)
-        import keras
+        with silenced_stderr():  # TensorFlow's start-up notices
+            import keras
 
-        self.network = keras.saving.load_model(path, compile=False, safe_mode=True)
+            self.network = keras.saving.load_model(path, compile=False, safe_mode=True)
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         batches = (images[start : start + self.BATCH] for start in range(0, len(images), self.BATCH))

@@ -1,5 +1,7 @@
 """Turning a pose recipe into a job."""
 
+from pathlib import Path
+
 import keras
 import msgspec
 import numpy as np
@@ -30,10 +32,14 @@ def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
     _check_target(recipe)
     source = require_labels(read_faces(recipe.source), "source")
     target = read_faces(recipe.target) if recipe.target else None
-    network, info = load_network(recipe.start) if recipe.start else _new_network(recipe.network)
+    has_landmarks = source.landmarks is not None
+    network, info = _load_pose_network(recipe.start) if recipe.start else _new_network(recipe.network, has_landmarks)
     size, margin = round(info.input_size * recipe.context), info.crop_margin * recipe.context
+    labelled = load_crops(source, size, margin)
+    if info.output == "face" and not has_landmarks:  # left without a loss, they would drift and spoil the boxes
+        labelled["landmarks"] = label_crops(network, labelled["image"], info.crop_margin, recipe.context)["landmarks"]
     streams = {
-        "source": Stream(load_crops(source, size, margin), training.batch_size),
+        "source": Stream(labelled, training.batch_size),
         "backgrounds": background_stream(recipe, info.input_size),
     }
     history = [*info.trained_on, describe(source, labelled=True)]
@@ -41,7 +47,7 @@ def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
         crops = {"image": load_crops(target, size, margin)["image"]}
         history.append(describe(target, labelled=False))
         if recipe.teacher:
-            teacher, taught = load_network(recipe.teacher)
+            teacher, taught = _load_pose_network(recipe.teacher)
             crops |= label_crops(teacher, crops["image"], taught.crop_margin, margin / taught.crop_margin)
             history += taught.trained_on
         streams["target"] = Stream(crops, training.batch_size, recipe.consistency.start)
@@ -80,21 +86,31 @@ def _check_target(recipe: PoseRecipe) -> None:
     if recipe.teacher and not (recipe.target and consistency.method == "teacher"):
         raise HpeError('a teacher needs a --target to label, and consistency.method = "teacher"')
     if recipe.target and consistency.start >= steps:
-        raise HpeError(f"the target would never be used: consistency.start is {consistency.start}, of {steps} steps")
+        raise HpeError(f"the target would join at step {consistency.start} of {steps}; lower consistency.start")
 
 
-def _new_network(settings: Network) -> tuple[keras.Model, ModelInfo]:
+def _load_pose_network(model: str) -> tuple[keras.Model, ModelInfo]:
+    network, info = load_network(model)
+    if info.output == "detections":
+        raise HpeError(f"{model} is a face detector, not a pose model")
+    return network, info
+
+
+def _new_network(settings: Network, landmarks: bool) -> tuple[keras.Model, ModelInfo]:
+    origin = []
     if settings.kind == "resnet18":
         network = resnet18(settings.size, weights=settings.weights)
+        if name := Path(settings.weights).name:
+            origin.append(f"started from {name}")
     else:
-        network = edge_network(settings.size, settings.widths, settings.depths, settings.hidden)
+        network = edge_network(settings.size, settings.widths, settings.depths, settings.hidden, landmarks)
     output = POSE_OUTPUTS[network.output_shape[-1]]
     return network, ModelInfo(
         input_size=settings.size,
         crop_margin=settings.margin,
         output=output,
         convention="biwi+" if output == "angles" else "aflw2000",
-        trained_on=(f"started from {settings.weights}",) if settings.kind == "resnet18" and settings.weights else (),
+        trained_on=tuple(origin),
     )
 
 

@@ -11,13 +11,19 @@ import msgspec
 import tomli_w
 from msgspec import Meta
 
+from hpe_tf.data.readers import BUNDLED
 from hpe_tf.errors import HpeError
+from hpe_tf.runtime.model_file import SHIPPED_NAMES
 from hpe_tf.training.settings import Augmentation, Consistency, Count, Loss, Positive, Settings, Training
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent / "recipes"
-PATH_KEYS = "source", "target", "validation", "backgrounds", "teacher", "start"
-RESERVED_NAMES = "", "bundled", "default", "large"
+PATH_KEYS = (
+    dict.fromkeys(("source", "target", "validation"), (BUNDLED,))
+    | dict.fromkeys(("teacher", "start"), SHIPPED_NAMES)
+    | {"backgrounds": ()}
+)
+"""The settings that hold a path, each with the names that are not one."""
 
 
 class BaseRecipe(Settings, frozen=True, tag_field="task"):
@@ -127,12 +133,21 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def _anchor(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    paths = {
-        key: value for key in PATH_KEYS if isinstance(value := table.get(key), str) and value not in RESERVED_NAMES
-    }
-    return table | {
-        key: str((folder / Path(path.replace("\\", "/")).expanduser()).resolve()) for key, path in paths.items()
-    }
+    """Make the table's paths absolute."""
+
+    def is_path(key: str, text: str) -> bool:
+        if key in PATH_KEYS:
+            return text not in ("", *PATH_KEYS[key])
+        return key == "weights" and text.endswith(".safetensors")
+
+    def anchored(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _anchor(value, folder)
+        if isinstance(value, str) and is_path(key, value):
+            return str((folder / Path(value.replace("\\", "/")).expanduser()).resolve())
+        return value
+
+    return {key: anchored(key, value) for key, value in table.items()}
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -33,16 +33,26 @@ def train(recipe: Recipe, path: str | Path, distribute: bool = False) -> Path:
     """Train into the run folder `path`, resuming if it holds this recipe's checkpoint. Return the model's path."""
     folder = RunFolder(Path(path))
     folder.check(recipe)
+    if folder.model.exists():
+        log.info("this run has already finished")
+        return folder.model
     with contextlib.ExitStack() as claimed:
         with use_devices(recipe.training, distribute) as devices:
             if devices.chief:
                 claimed.enter_context(folder.claim())
             job = build(recipe, devices)
             if devices.chief:
-                folder.describe(recipe, dataclasses.asdict(devices))
-            _Loop(job, recipe.training, folder, devices.chief).run()
-        if devices.chief:  # outside the devices' scope, where building a model would wait for the other workers
-            save_network(job.trainer.averaged, job.info, folder.model)
+                folder.describe(
+                    recipe, dataclasses.asdict(devices), {name: len(rows) for name, rows in job.streams.items()}
+                )
+            loop = _Loop(job, recipe.training, folder, devices.chief)
+            failure = loop.run()
+        # Outside the devices' scope, where building a model would wait for the other workers.
+        if devices.chief and loop.saved_step:
+            save_network(job.trainer.averaged, job.info, folder.last_good if failure else folder.model)
+    if failure:
+        kept = f"step {loop.saved_step} is kept, also as {folder.last_good}" if loop.saved_step else "nothing was saved"
+        raise HpeError(f"{failure}; {kept}")
     return folder.model
 
 
@@ -61,11 +71,7 @@ class _Loop:
         self.job, self.training, self.folder, self.chief = job, training, folder, chief
         self.trainer = job.trainer
         self.variables = [*self.trainer.weights, *self.trainer.optimizer.variables]
-        state, self.history = folder.load()
-        if state:
-            if [value.shape for value in state] != [tuple(variable.shape) for variable in self.variables]:
-                raise HpeError(f"{folder.checkpoint} does not fit this network; was it trained in another precision?")
-            assign(self.variables, state)
+        self._restore()
         if not same_on_all_workers(self.step):
             raise HpeError(f"the workers see different checkpoints; {folder.path} must be on a disk that they share")
         self.saved_step, self.saved_at = self.step, time.monotonic()
@@ -74,12 +80,22 @@ class _Loop:
     def step(self) -> int:
         return int(self.trainer.step.numpy())
 
-    def run(self) -> None:
+    def _restore(self) -> None:
+        state, self.history = self.folder.load()
+        if state:
+            if [value.shape for value in state] != [tuple(variable.shape) for variable in self.variables]:
+                raise HpeError(
+                    f"{self.folder.checkpoint} does not fit this network; was it trained in another precision?"
+                )
+            assign(self.variables, state)
+
+    def run(self) -> str | None:
+        """Train to the last step. If the run diverges, go back to its checkpoint and return the reason."""
         total, every = self.training.steps, self.training.report_every
         if self.step:
             log.info("resuming at step %d of %d", self.step, total)
         batches = Batches(self.job.streams, self.training.seed)
-        starts = [stream.start for stream in self.job.streams.values()]
+        stops = [1, total, *(stream.start for stream in self.job.streams.values())]  # step 1 is the baseline
         with (
             tqdm(
                 total=total, initial=self.step, desc="training", unit="step", disable=None if self.chief else True
@@ -88,20 +104,19 @@ class _Loop:
         ):
             progress = _Progress(bar, interrupted)
             while (step := self.step) < total and not interrupted.is_set():
-                end = min(limit for limit in (total, step - step % every + every, *starts) if limit > step)
+                end = min(limit for limit in (step - step % every + every, *stops) if limit > step)
                 report = self._fit(batches, end - step, progress)
                 if reason := divergence(report, self.history, total):
-                    kept = (
-                        f"the checkpoint of step {self.saved_step} is kept" if self.saved_step else "nothing was saved"
-                    )
-                    raise HpeError(f"training diverged by step {self.step}: {reason}; {kept}")
+                    self._restore()
+                    return f"training diverged by step {report['step']}: {reason}"
                 self._record(report, bar)
-                if time.monotonic() - self.saved_at >= self.training.checkpoint_seconds:
+                if step and time.monotonic() - self.saved_at >= self.training.checkpoint_seconds:
                     self._save()
             self._save()
         if self.step < total:
             log.info("stopped at step %d; run the same command to go on", self.step)
             raise KeyboardInterrupt
+        return None
 
     def _fit(self, batches: Batches, steps: int, progress: keras.callbacks.Callback) -> Report:
         first, began = self.step, time.monotonic()

@@ -23,6 +23,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.recipe, self.checkpoint, self.model = path / "recipe.toml", path / "checkpoint.npz", path / "model.keras"
+        self.last_good = path / "last-good.keras"
 
     @contextlib.contextmanager
     def claim(self) -> Iterator[None]:
@@ -38,10 +39,12 @@ class RunFolder:
             yield
 
     def check(self, recipe: Recipe) -> None:
-        """Refuse a folder that holds anything but a run of this recipe."""
+        """Refuse a folder that holds anything but a run of this recipe, or a run that never saved anything."""
         if not self.recipe.exists():
             if self.path.exists() and any(not file.name.startswith(".") for file in self.path.iterdir()):
                 raise HpeError(f"{self.path} is not empty and is not a run folder; choose another")
+            return
+        if not (self.checkpoint.exists() or self.model.exists()):
             return
         old, new = flatten(load_recipe(self.recipe)), flatten(recipe)
         if changed := next((key for key in new if old.get(key) != new[key]), None):
@@ -50,12 +53,16 @@ class RunFolder:
                 f" {new[changed]!r} now); choose another folder"
             )
 
-    def describe(self, recipe: Recipe, devices: dict[str, Any]) -> None:
-        if not self.recipe.exists():
+    def describe(self, recipe: Recipe, devices: dict[str, Any], rows: dict[str, int]) -> None:
+        """Write the settings, and the number of rows in each stream of data, which a resumed run must find again."""
+        summary = self.path / "run.json"
+        if not self.checkpoint.exists():
             with replacing(self.recipe) as partial:
                 partial.write_text(to_toml(recipe), "utf-8")
-        with replacing(self.path / "run.json") as partial:
-            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **devices}, indent=2) + "\n")
+        elif summary.exists() and (before := json.loads(summary.read_bytes())["rows"]) != rows:
+            raise HpeError(f"the data of {self.path} has changed, from {before} rows to {rows}; choose another folder")
+        with replacing(summary) as partial:
+            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **devices, "rows": rows}, indent=2) + "\n")
 
     def save(self, state: list[np.ndarray], history: list[Report]) -> None:
         """Replace the checkpoint in one move, so that a crash or a full disk leaves the previous one whole."""

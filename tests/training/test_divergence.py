@@ -9,9 +9,9 @@ HISTORY = [{"step": step, "loss": 9.0, "skipped": 12, "saved_error": 3.0} for st
     ("change", "reason"),
     [
         ({"skipped": 33}, "21 of the last 40 steps"),
-        ({"loss": 91.0}, "the loss rose from 9 to 91"),
+        ({"loss": 190.0}, "the loss rose from 9 to 190"),
         ({"saved_error": 11.0}, "from 3.0° to 11.0°"),
-        ({"saved_error": float("nan")}, "to nan°"),
+        ({"saved_error": float("nan")}, "answers are not finite"),
     ],
 )
 def test_each_kind_of_divergence_is_named(change, reason):

@@ -82,8 +82,12 @@ def assert_matches(run, reference):
 def test_a_run_folder_holds_settings_logs_and_a_described_model(reference, tiny_recipe):
     assert load_recipe(reference / "recipe.toml").training == load_recipe(tiny_recipe).training
     assert json.loads((reference / "run.json").read_text())["precision"] == "float32"
-    assert [row["step"] for row in history(reference)] == [2, 4]
-    assert [event.step for event in EventAccumulator(str(reference / "tensorboard")).Reload().Tensors("loss")] == [2, 4]
+    assert [row["step"] for row in history(reference)] == [1, 2, 4]
+    assert [event.step for event in EventAccumulator(str(reference / "tensorboard")).Reload().Tensors("loss")] == [
+        1,
+        2,
+        4,
+    ]
     assert "unlabelled faces rendered by hpe_tf" in load_network(reference)[1].trained_on[-1]
     assert b"hpe_tf" not in zipfile.ZipFile(reference / "model.keras").read("config.json")
 
@@ -158,13 +162,29 @@ def test_a_run_that_is_killed_and_interrupted_ends_as_an_unbroken_one(tiny_recip
 
 
 def test_a_diverged_run_stops_with_its_last_good_checkpoint(tiny_recipe, tmp_path):
-    changes = "training.steps=400", "training.learning_rate=1e5", "training.warmup=100000", "training.report_every=10"
-    with pytest.raises(HpeError, match=r"diverged by step \d+: .*the checkpoint of step \d+ is kept") as error:
+    changes = "training.steps=400", "training.learning_rate=300", "training.warmup=100000", "training.report_every=10"
+    with pytest.raises(HpeError, match=r"diverged by step \d+: .*step \d+ is kept") as error:
         train(load_recipe(tiny_recipe, changes, target=""), tmp_path)
     state, reports = RunFolder(tmp_path).load()
-    assert f"checkpoint of step {reports[-1]['step']} " in str(error.value)
+    assert f"step {reports[-1]['step']} is kept" in str(error.value)
     assert all(np.isfinite(values).all() for values in state)
     assert not (tmp_path / "model.keras").exists()
+    kept = load_network(tmp_path / "last-good.keras")[0].get_weights()[0]
+    assert any(np.array_equal(kept, values) for values in state)
+
+
+def test_a_run_that_diverges_at_once_fails_and_leaves_its_folder_free(tiny_recipe, tmp_path):
+    changes = "training.learning_rate=100", "training.warmup=0", "training.report_every=500"
+    with pytest.raises(HpeError, match=r"diverged by step 4: .*nothing was saved"):
+        train(load_recipe(tiny_recipe, changes, target=""), tmp_path)
+    RunFolder(tmp_path).check(load_recipe(tiny_recipe))
+
+
+def test_a_finished_run_is_left_alone_and_changed_data_is_not_resumed(reference):
+    recipe, written = load_recipe(reference / "recipe.toml"), (reference / "model.keras").stat().st_mtime_ns
+    assert train(recipe, reference).stat().st_mtime_ns == written
+    with pytest.raises(HpeError, match=r"data of .* has changed"):
+        RunFolder(reference).describe(recipe, {}, {"source": 5})
 
 
 def test_a_full_disk_leaves_the_previous_checkpoint(tmp_path):
