@@ -162,7 +162,7 @@ def test_a_run_that_is_killed_and_interrupted_ends_as_an_unbroken_one(tiny_recip
 
 
 def test_a_diverged_run_stops_with_its_last_good_checkpoint(tiny_recipe, tmp_path):
-    changes = "training.steps=400", "training.learning_rate=5000", "training.warmup=100000", "training.report_every=10"
+    changes = "training.steps=99", "training.learning_rate=5e4", "training.warmup=100000", "training.report_every=2"
     with pytest.raises(HpeError, match=r"diverged by step \d+: .*step \d+ is kept") as error:
         train(load_recipe(tiny_recipe, changes, target=""), tmp_path)
     state, reports = RunFolder(tmp_path).load()
