@@ -6,7 +6,7 @@ import typer
 
 
 def bench(
-    models: Annotated[list[str], typer.Argument(help="default, large, run folders, or any .tflite or .onnx files.")],
+    models: Annotated[list[str], typer.Argument(help="default, large, run folders, .keras, or any .tflite or .onnx.")],
     threads: Annotated[int, typer.Option(min=1, max=256)] = 1,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each model.")] = 1,
     size: Annotated[int, typer.Option(min=1, max=4096, help="Height and width, where a model leaves them free.")] = 320,

@@ -1,5 +1,7 @@
 """Timing the network in any .tflite or .onnx file, ours or not, on random input with a batch of one."""
 
+import logging
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +17,8 @@ from hpe_tf.errors import HpeError
 from hpe_tf.runtime.model_file import resolve_model, silenced_stderr
 
 FREE_SIZE = 320
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,28 @@ def bench(
     models: Sequence[str | Path], threads: int = 1, seconds: float = 1, free_size: int = FREE_SIZE
 ) -> list[Benchmark]:
     """Time the models against each other for about `seconds` each. A free height or width is `free_size`."""
-    paths = [resolve_model(model) for model in models]
-    networks = [open_network(path, threads, free_size) for path in paths]
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [_deployable(model, Path(scratch, f"{number}.tflite")) for number, model in enumerate(models)]
+        networks = [open_network(path, threads, free_size) for path in paths]
+        sizes = [path.stat().st_size for path in paths]
     times = time_interleaved([network.run for network in networks], seconds)
     results = []
-    for model, path, network, ms in zip(models, paths, networks, times, strict=True):
+    for model, size, network, ms in zip(models, sizes, networks, times, strict=True):
         p50, p90, p99 = np.percentile(ms, [50, 90, 99]).tolist()
-        facts = str(model), network.runtime, threads, network.inputs, path.stat().st_size, network.load_ms
+        facts = str(model), network.runtime, threads, network.inputs, size, network.load_ms
         results.append(Benchmark(*facts, p50, p90, p99, len(ms), network.off_xnnpack))
     return results
+
+
+def _deployable(model: str | Path, spare: Path) -> Path:
+    """Return the model's file, or for a Keras model its int8 export, written to `spare`."""
+    path = resolve_model(model)
+    if path.suffix.lower() != ".keras":
+        return path
+    from hpe_tf.deploy.export import export_model
+
+    log.info("%s is timed as int8 TFLite", model)
+    return export_model(path, spare).path
 
 
 def as_table(results: Sequence[Benchmark]) -> str:
@@ -73,7 +90,7 @@ def as_table(results: Sequence[Benchmark]) -> str:
 
 def open_network(path: Path, threads: int = 1, free_size: int = FREE_SIZE) -> Network:
     if path.suffix.lower() not in RUNTIMES:
-        raise HpeError(f"{path}: only .tflite and .onnx files can be timed; make one with hpe export")
+        raise HpeError(f"{path}: a model file ends in .tflite, .onnx or .keras")
     name, module, load = RUNTIMES[path.suffix.lower()]
     library = import_module(module)
     start = time.perf_counter()

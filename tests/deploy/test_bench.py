@@ -11,6 +11,7 @@ from hpe_tf.cli.main import app
 from hpe_tf.deploy import timing
 from hpe_tf.deploy.bench import bench
 from hpe_tf.errors import HpeError
+from hpe_tf.runtime.model_file import SHIPPED
 
 
 def test_jobs_take_turns_and_cold_calls_are_not_counted(monkeypatch):
@@ -47,9 +48,17 @@ def test_files_from_elsewhere_are_timed_and_slow_operators_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.tflite", "LiteRT cannot"), ("a.onnx", "ONNX Runtime cannot"), ("a.keras", "hpe export")]
+    ("name", "message"), [("a.tflite", "LiteRT cannot"), ("a.onnx", "ONNX Runtime cannot"), ("a.pt", "ends in .tflite")]
 )
 def test_other_files_are_refused(tmp_path, name, message):
     (tmp_path / name).write_text("not a model")
     with pytest.raises(HpeError, match=message):
         bench([tmp_path / name])
+
+
+def test_a_run_folder_is_timed_as_its_int8_export(tmp_path):
+    (tmp_path / "model.keras").write_bytes((SHIPPED / "default.keras").read_bytes())
+    run, shipped = bench([tmp_path, "default"], seconds=0)
+    assert run.bytes == pytest.approx(shipped.bytes, rel=0.01)
+    assert run.off_xnnpack == shipped.off_xnnpack == {}
+    assert [file.name for file in tmp_path.iterdir()] == ["model.keras"]
