@@ -6,6 +6,7 @@ import json
 import signal
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -123,3 +124,13 @@ def test_one_box():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(HpeError, match=message):
         predict(*arguments.split())
+
+
+def test_a_camera_streams_rows_until_it_stops(monkeypatch):
+    capture = cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: capture({2: "clip.gif"}[index]))
+    result = predict("2")
+    assert columns(result.stdout, "source", "id", "yaw") == [("camera 2", "0", "30.0")] * 6
+    times = [float(time) for (time,) in columns(result.stdout, "time")]
+    assert times == sorted(times)
+    assert result.exit_code == 1 and "camera 2: stopped after 6 frames" in result.stderr
