@@ -12,6 +12,7 @@ from typing import Annotated, Literal, NamedTuple
 import cv2
 import numpy as np
 import typer
+from markdown_table import markdown_table
 from tqdm import tqdm
 
 from hpe_tf import Estimator
@@ -160,7 +161,6 @@ def main(
     cv2.setNumThreads(1)
     estimator, detector = Estimator(), Detector()
     finders: list[Finder] = [lambda rgb: estimator.predict(rgb).boxes, lambda rgb: detector.detect(rgb)[0], yunet(peer)]
-    print("| | Images | hpe_tf | Its proposals alone | YuNet-n |\n| --- | --- | --- | --- | --- |")
     sources = (aflw2000_cases, aflw2000), (scene_cases, scenes), (photo_cases, photos), (chip_cases, chips)
     cases = (case for read, folder in sources if folder and not speed_only for case in read(folder, half))
     results: dict[str, list[list[float]]] = {}
@@ -168,9 +168,10 @@ def main(
         scores = [score(case, find(case.rgb)) for find in finders]
         for row in case.rows:
             results.setdefault(row, []).append(scores)
+    table: list[list[object]] = []
     for row, values in sorted(results.items()):
         means = (format(mean, ".1%" if row.startswith("Recall") else ".3f") for mean in np.mean(values, axis=0))
-        print("|", " | ".join([row, str(len(values)), *means]), "|")
+        table.append([row, len(values), *means])
     timed = {"a portrait": (case for case in aflw2000_cases(aflw2000, half) if case.rows[0].endswith("105 px"))}
     if scenes:
         timed["a face-free scene"] = (case for case in scene_cases(scenes, half) if case.rows[0].endswith("481×321"))
@@ -178,8 +179,8 @@ def main(
         images = [case.rgb for case in islice(shown, TIMING_FRAMES)]
         for width, height in FRAME, (640, 480):
             times = milliseconds(finders, [cv2.resize(rgb, (width, height)) for rgb in images])
-            cells = [f"Milliseconds, {name}, {width}×{height}", str(len(images)), *(f"{ms:.2f}" for ms in times)]
-            print("|", " | ".join(cells), "|")
+            table.append([f"Milliseconds, {name}, {width}×{height}", len(images), *map(float, times)])
+    print(markdown_table(("", "Images", "hpe_tf", "Its proposals alone", "YuNet-n"), table))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 import typer
+from markdown_table import markdown_table
 from matplotlib.cbook import get_sample_data
 
 from hpe_tf import Estimator, Poses, Tracker, Video
@@ -62,7 +63,7 @@ def lag(rotations: np.ndarray, hertz: float) -> float:
 
 
 def report_smoothing(estimator: Estimator, motions: dict[str, Frames]) -> None:
-    print("| Smoothing | Jitter at rest, ° a frame | Lag in slow motion, ms | Lag in fast motion, ms |")
+    rows = []
     for smoothing in SMOOTHINGS:
         cells = []
         for name, frames in motions.items():
@@ -70,13 +71,15 @@ def report_smoothing(estimator: Estimator, motions: dict[str, Frames]) -> None:
             rotations = np.array([poses.rotation[0] for poses in results])
             jitter = np.sqrt(np.mean(geodesic(rotations[1:], rotations[:-1]) ** 2))
             cells.append(f"{jitter:.2f}" if name == "still" else f"{lag(rotations, MOTIONS[name][1]):.0f}")
-        print(f"| {smoothing} | {' | '.join(cells)} |")
+        rows.append([str(smoothing), *cells])
+    header = "Smoothing", "Jitter at rest, ° a frame", "Lag in slow motion, ms", "Lag in fast motion, ms"
+    print(markdown_table(header, rows))
 
 
 def report_cost(estimator: Estimator, frames: Frames) -> None:
     # Each frame's least time over the rounds leaves out other load, and keeps the frames that detect.
     spent = np.min([track(Tracker(estimator), frames)[1] for _ in range(ROUNDS)], axis=0)
-    print(f"\nTracker.update: mean {spent.mean():.3f} ms, median {np.median(spent):.3f}, worst {spent.max():.2f}")
+    print(f"Tracker.update: mean {spent.mean():.3f} ms, median {np.median(spent):.3f}, worst {spent.max():.2f}")
     rgb = frames[0][0]
     box, size = estimator.predict(rgb).boxes[:1], estimator.info.input_size
     jobs: dict[str, Callable[[], object]] = {
@@ -89,7 +92,7 @@ def report_cost(estimator: Estimator, frames: Frames) -> None:
         print(f"{name}: median {np.median(milliseconds):.3f} ms")
 
 
-def report_video(estimator: Estimator, path: Path) -> None:
+def video_row(estimator: Estimator, path: Path) -> list[object]:
     roughness = []
     for smoothing in (0, 1):
         results, spent = track(Tracker(estimator, smoothing=smoothing), Video(path))
@@ -99,7 +102,7 @@ def report_video(estimator: Estimator, path: Path) -> None:
         misses = [geodesic(b[id] @ a[id].T @ b[id], c[id]) for a, b, c in triples for id in a if id in b and id in c]
         roughness.append(f"{np.median(misses):.2f}" if misses else "-")
     counts = len(seen), sum(map(len, seen)), len(set().union(*seen))
-    print(f"| {path.name} | {' | '.join(map(str, counts))} | {' | '.join(roughness)} | {spent.mean():.2f} |")
+    return [path.name, *counts, *roughness, float(spent.mean())]
 
 
 def main(videos: Annotated[list[Path] | None, typer.Argument()] = None, model: str = "default") -> None:
@@ -111,9 +114,8 @@ def main(videos: Annotated[list[Path] | None, typer.Argument()] = None, model: s
     report_smoothing(estimator, motions)
     report_cost(estimator, motions["fast"])
     if videos:
-        print("\n| Video | Frames | Faces | Ids | Roughness °, raw | Smoothed | ms a frame |")
-        for path in videos:
-            report_video(estimator, path)
+        header = "Video", "Frames", "Faces", "Ids", "Roughness °, raw", "Smoothed", "ms a frame"
+        print("\n" + markdown_table(header, (video_row(estimator, path) for path in videos)))
 
 
 if __name__ == "__main__":
