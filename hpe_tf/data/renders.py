@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.errors import HpeError
+from hpe_tf.errors import HpeError, refuse_newer
 from hpe_tf.files import cache_folder
 from hpe_tf.geometry.landmarks import LANDMARK_COUNT
 
@@ -47,8 +47,7 @@ def read_settings(path: Path) -> RenderSettings:
         settings = msgspec.json.decode(path.read_bytes(), type=RenderSettings)
     except msgspec.DecodeError as error:
         raise HpeError(f"{path} is damaged: {error}") from None
-    if settings.format_version > FORMAT_VERSION:
-        raise HpeError(f"{path} has format version {settings.format_version}; upgrade hpe_tf to read it")
+    refuse_newer(path, settings.format_version, FORMAT_VERSION)
     return settings
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpe_tf.deploy.formats import Precision
 from hpe_tf.geometry.rotations import geodesic
-from hpe_tf.runtime.decode import decode_rotations
+from hpe_tf.runtime.decode import decode_rotations, logistic
 from hpe_tf.runtime.detector import to_cells
 from hpe_tf.runtime.info import ModelInfo
 
@@ -25,8 +25,8 @@ def _pose_drift(expected: np.ndarray, actual: np.ndarray, info: ModelInfo) -> np
 
 
 def _detection_drift(expected: np.ndarray, actual: np.ndarray, info: ModelInfo) -> np.ndarray:
-    """The largest change of any cell's face score. The logistic function of x is (1 + tanh(x / 2)) / 2."""
-    before, after = (np.tanh(to_cells(maps)[..., 0] / 2) / 2 for maps in (expected, actual))
+    """The largest change of any cell's face score."""
+    before, after = (logistic(to_cells(maps)[..., 0]) for maps in (expected, actual))
     return np.abs(after - before).max(axis=(1, 2))
 
 

@@ -22,4 +22,9 @@ def decode_landmarks(output: np.ndarray) -> np.ndarray:
 
 def decode_scores(output: np.ndarray) -> np.ndarray:
     """Return (N,) face scores from 0 to 1 from a "face" output."""
-    return 0.5 + 0.5 * np.tanh(0.5 * output[:, SCORE])  # the logistic function, in a form that cannot overflow
+    return logistic(output[:, SCORE])
+
+
+def logistic(logits: np.ndarray) -> np.ndarray:
+    """Return 1 / (1 + exp(-logits)), in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

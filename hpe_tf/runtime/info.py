@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from hpe_tf.errors import HpeError
+from hpe_tf.errors import HpeError, refuse_newer
 from hpe_tf.geometry.euler import Convention
 from hpe_tf.geometry.landmarks import LANDMARK_COUNT
 
@@ -44,9 +44,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def from_json(cls, text: bytes | str) -> "ModelInfo":
         try:
-            version = msgspec.json.decode(text, type=_Version).format_version
-            if version > FORMAT_VERSION:
-                raise HpeError(f"the model has format version {version}; upgrade hpe_tf to read it")
+            refuse_newer("the model", msgspec.json.decode(text, type=_Version).format_version, FORMAT_VERSION)
             return msgspec.json.decode(text, type=cls)
         except msgspec.DecodeError as error:
             raise HpeError(f"the model's description is damaged: {error}") from None

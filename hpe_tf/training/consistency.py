@@ -44,7 +44,7 @@ class ConsistencyModel(Trainer):
     def objective(self, batch: Batch, random: Random) -> dict[str, Tensor]:
         """Equation 2."""
         tiles, consistency = batch["backgrounds"]["image"], 0.0
-        # The target goes first, so that it meets the same running statistics on any number of devices.
+        # The target goes first, so it meets the running statistics as they were before this step.
         if "target" in batch:
             term = self._two_views if self.consistency.method == "two-views" else self._against_teacher
             consistency = term(batch["target"], ops.flip(tiles, axis=2), random.fork("target"))

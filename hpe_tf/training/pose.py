@@ -9,7 +9,7 @@ import numpy as np
 from hpe_tf.data.cache import Crops, load_crops
 from hpe_tf.data.readers import read_faces
 from hpe_tf.errors import HpeError
-from hpe_tf.geometry.euler import matrix_to_euler, wrap
+from hpe_tf.evaluation.metrics import mean_errors
 from hpe_tf.geometry.rotations import geodesic
 from hpe_tf.nets.edge import edge_network
 from hpe_tf.nets.resnet import resnet18
@@ -73,9 +73,8 @@ def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
             SAVED_ERROR: float(np.median(geodesic(_predict(trainer.averaged, checked, info), checked["rotation"])))
         }
         if validation is not None:
-            found, true = _predict(trainer.averaged, validation, info), validation["rotation"]
-            scores["mae"] = float(np.abs(wrap(matrix_to_euler(found) - matrix_to_euler(true))).mean())
-            scores["geodesic"] = float(geodesic(found, true).mean())
+            errors = mean_errors(_predict(trainer.averaged, validation, info), validation["rotation"])
+            scores |= {"mae": errors.mae, "geodesic": errors.geodesic}
         return scores
 
     return Job(trainer, streams, info, validate)

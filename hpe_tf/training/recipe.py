@@ -12,7 +12,7 @@ import tomli_w
 from msgspec import Meta
 
 from hpe_tf.data.readers import BUNDLED
-from hpe_tf.errors import HpeError
+from hpe_tf.errors import HpeError, refuse_newer
 from hpe_tf.runtime.model_file import SHIPPED_NAMES
 from hpe_tf.training.settings import Augmentation, Consistency, Count, Loss, Positive, Settings, Training
 
@@ -93,9 +93,8 @@ def load_recipe(name: str | Path, changes: Sequence[str] = (), **paths: str | No
     table = _merge(
         {"task": "pose"} | table, _anchor({key: path for key, path in paths.items() if path is not None}, Path())
     )
-    version = table.get("format_version", FORMAT_VERSION)
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise HpeError(f"{name}: the recipe has format version {version}; upgrade hpe_tf to read it")
+    if isinstance(version := table.get("format_version"), int):
+        refuse_newer(f"{name}: the recipe", version, FORMAT_VERSION)
     try:
         return msgspec.convert(table, Recipe)
     except msgspec.ValidationError as error:

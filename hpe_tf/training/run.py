@@ -110,6 +110,7 @@ class _Loop:
                     self._restore()
                     return f"training diverged by step {report['step']}: {reason}"
                 self._record(report, bar)
+                # The baseline alone is not worth keeping: a checkpoint would tie the folder to this recipe.
                 if step and time.monotonic() - self.saved_at >= self.training.checkpoint_seconds:
                     self._save()
             self._save()

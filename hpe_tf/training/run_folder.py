@@ -11,7 +11,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from hpe_tf.errors import HpeError
+from hpe_tf.errors import HpeError, refuse_newer
 from hpe_tf.files import replacing
 from hpe_tf.training.recipe import Recipe, flatten, load_recipe, to_toml
 
@@ -39,7 +39,7 @@ class RunFolder:
             yield
 
     def check(self, recipe: Recipe) -> None:
-        """Refuse a folder that holds anything but a run of this recipe, or a run that never saved anything."""
+        """Refuse a folder unless it is empty, a run of this recipe, or a run that never saved anything."""
         if not self.recipe.exists():
             if self.path.exists() and any(not file.name.startswith(".") for file in self.path.iterdir()):
                 raise HpeError(f"{self.path} is not empty and is not a run folder; choose another")
@@ -88,6 +88,5 @@ class RunFolder:
                 state = [arrays[name] for name in arrays.files if name.startswith("arr_")]
         except (zipfile.BadZipFile, KeyError, EOFError, ValueError):
             raise HpeError(f"{self.checkpoint} is damaged; delete it to start the run again") from None
-        if version > FORMAT_VERSION:
-            raise HpeError(f"{self.checkpoint} has format version {version}; upgrade hpe_tf to read it")
+        refuse_newer(self.checkpoint, version, FORMAT_VERSION)
         return state, history
