@@ -1,6 +1,5 @@
 """How answers change with poor images, inexact boxes and very small turns. All results are in degrees."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from hpe_tf.cores import core_count
 from hpe_tf.data.faces import Faces
 from hpe_tf.evaluation.predictors import Predictor
 from hpe_tf.geometry.boxes import centre_and_side
@@ -109,5 +109,5 @@ def _for_each(faces: Faces, measure: Callable[[View], list[list[float]]]) -> np.
         assert faces.landmarks is not None
         return measure(View(read_image(faces.path(row)), faces.boxes[row], faces.landmarks[row], row))
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         return np.array(list(tqdm(pool.map(run, range(len(faces))), total=len(faces), leave=False, disable=None)))

@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 from tqdm import tqdm
 
+from hpe_tf.cores import core_count
 from hpe_tf.data.faces import Faces
 from hpe_tf.data.renders import (
     LABEL_TYPE,
@@ -56,7 +57,7 @@ def render_dataset(
     render is left as it is. Workers are spawned, so a script must call this under `if __name__ == "__main__"`.
     """
     folder, settings = Path(folder), RenderSettings(count=count, seed=seed, size=size, views=views)
-    workers = _cores() if workers is None else workers
+    workers = core_count() if workers is None else workers
     for name, value, least in (("count", count, 1), ("seed", seed, 0), ("views", views, 1), ("workers", workers, 1)):
         if value < least:
             raise HpeError(f"{name} must be at least {least}, not {value}")
@@ -73,11 +74,6 @@ def render_dataset(
         write_sheet(read_labels(folder), folder / "sheet.jpg")
         (folder / UNFINISHED).replace(folder / SETTINGS)
     return read_renders(folder)
-
-
-def _cores() -> int:
-    """Count those that this process may use, where the system tells."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _claim(folder: Path, settings: RenderSettings) -> None:

@@ -1,7 +1,6 @@
 """One run over many sources: photos on all cores, videos through the tracker, and the outputs of both."""
 
 import itertools
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from hpe_tf.cores import core_count
 from hpe_tf.errors import HpeError
 from hpe_tf.runtime.batch.paths import Source, is_video
 from hpe_tf.runtime.batch.plot import AnglePlot
@@ -23,7 +23,7 @@ from hpe_tf.runtime.poses import Poses
 from hpe_tf.runtime.tracker import Tracker
 from hpe_tf.runtime.video import Video, video_writer
 
-WORKERS = min(os.cpu_count() or 1, 8)  # each holds one decoded photo
+WORKERS = min(core_count(), 8)  # each holds one decoded photo
 
 
 @dataclass
