@@ -1,7 +1,8 @@
 """From a Keras network to an ONNX file with raw uint8 NHWC input, a free batch size and one float32 output."""
 
+import base64
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import keras
@@ -18,8 +19,8 @@ OPSET = 17
 WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 
-def to_onnx(network: keras.Model, info: ModelInfo, precision: Precision, images: np.ndarray) -> bytes:
-    """Convert a float32 network. (N, H, W, 3) uint8 `images` calibrate int8."""
+def convert(network: keras.Model, info: ModelInfo, precision: Precision, images: Sequence[np.ndarray]) -> bytes:
+    """Convert a float32 network. (H, W, 3) uint8 `images` calibrate int8."""
     model = _convert(network)
     if precision == "int8":
         model = _quantise(model, images)
@@ -27,6 +28,14 @@ def to_onnx(network: keras.Model, info: ModelInfo, precision: Precision, images:
         _halve_weights(model.graph)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json().decode()})
     onnx.checker.check_model(model)
+    return model.SerializeToString()
+
+
+def with_metadata(content: bytes, name: str, value: bytes) -> bytes:
+    """Return an .onnx file with one metadata entry added or replaced. ONNX stores text, so `value` goes in base64."""
+    model = onnx.load_from_string(content)
+    entries = {entry.key: entry.value for entry in model.metadata_props}
+    onnx.helper.set_model_props(model, entries | {name: base64.b64encode(value).decode()})
     return model.SerializeToString()
 
 
@@ -55,14 +64,14 @@ def _halve_weights(graph: onnx.GraphProto) -> None:
 
 
 class _Batches(quantization.CalibrationDataReader):
-    def __init__(self, images: np.ndarray) -> None:
+    def __init__(self, images: Sequence[np.ndarray]) -> None:
         self.feeds = ({INPUT_NAME: image[None]} for image in images)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self.feeds, None)
 
 
-def _quantise(model: onnx.ModelProto, images: np.ndarray) -> onnx.ModelProto:
+def _quantise(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "int8.onnx")
         quantization.quantize_static(

@@ -1,5 +1,8 @@
 """Network inputs on which to calibrate and check an export."""
 
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +12,56 @@ from hpe_tf.data.cache import load_crops
 from hpe_tf.data.faces import Faces
 from hpe_tf.data.readers import read_faces
 from hpe_tf.data.renders import bundled_renders
+from hpe_tf.errors import HpeError
+from hpe_tf.files import replacing
 from hpe_tf.runtime.detector import LARGEST_FACE, pyramid
 from hpe_tf.runtime.info import ModelInfo
 
 COUNT = 400
 OWN_SHARE, HIDDEN_SHARE = 0.75, 0.05
+MAX_FRAMES = 40
 MIN_VISIBLE = 0.3
 SCENE_MARGIN = 2
 GAINS = 0.5, 1.5
+RUN_SAMPLES = "calibration.npz"
+"""In a run folder: the `Samples` on which its exports calibrate."""
+
+Images = np.ndarray | Sequence[np.ndarray]
+"""(H, W, 3) uint8 RGB images, stacked or in a list. Those for a detector may differ in size."""
 
 
-def sample_inputs(info: ModelInfo, data: str | Path | None = None) -> np.ndarray:
-    """Return about COUNT (N, H, W, 3) uint8 inputs: bundled renders, mixed with faces from `data` if it is given.
+@dataclass(frozen=True)
+class Samples:
+    """A camera's own pixels. They are thinned evenly if there are more than an export needs."""
+
+    crops: Images = ()
+    """The pose network's inputs."""
+    frames: Images = ()
+    """Whole frames, at the size at which the detector searches them."""
+
+    def thinned(self) -> "Samples":
+        return Samples(_thinned(self.crops, round(OWN_SHARE * COUNT)), _thinned(self.frames, MAX_FRAMES))
+
+    def save(self, run: Path) -> None:
+        """Store them in a run folder, so that its later exports calibrate on them."""
+        few = self.thinned()
+        with replacing(run / RUN_SAMPLES) as partial:
+            np.savez_compressed(partial, *few.frames, crops=np.array(few.crops, np.uint8))
+
+    @classmethod
+    def load(cls, run: Path) -> "Samples | None":
+        path = run / RUN_SAMPLES
+        if not path.is_file():
+            return None
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                return cls(arrays["crops"], [arrays[name] for name in arrays if name != "crops"])
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise HpeError(f"{path} is damaged; delete it, or give --calibration") from error
+
+
+def sample_inputs(info: ModelInfo, data: str | Path | Samples | None = None) -> list[np.ndarray]:
+    """Return about COUNT (H, W, 3) uint8 inputs: bundled renders, mixed with those of `data` if it is given.
 
     Some renders always take part, so that a model calibrated on dim footage does not saturate in daylight. The last
     few show no face. They calibrate the face score, but have no pose on which to check an export.
@@ -28,19 +69,35 @@ def sample_inputs(info: ModelInfo, data: str | Path | None = None) -> np.ndarray
     random, renders = np.random.default_rng(0), bundled_renders()
     assert renders.visible is not None
     shown = renders.visible >= MIN_VISIBLE
-    own = [] if data is None else list(_inputs(read_faces(data), round(OWN_SHARE * COUNT), info, random))
+    if isinstance(data, Samples):
+        own = _own_inputs(data.thinned(), info)
+    else:
+        own = [] if data is None else _inputs(read_faces(data), round(OWN_SHARE * COUNT), info, random)
     hidden = _inputs(renders.subset(~shown), round(HIDDEN_SHARE * COUNT), info, random)
-    rendered = _inputs(renders.subset(shown), COUNT - len(own) - len(hidden), info, random)
-    return np.concatenate([random.permutation([*own, *rendered]), hidden])
+    mixed = own + _inputs(renders.subset(shown), COUNT - len(own) - len(hidden), info, random)
+    return [mixed[index] for index in random.permutation(len(mixed))] + hidden
 
 
-def _inputs(faces: Faces, count: int, info: ModelInfo, random: np.random.Generator) -> np.ndarray:
+def _thinned(images: Images, count: int) -> list[np.ndarray]:
+    return [images[index] for index in np.linspace(0, len(images) - 1, min(count, len(images)), dtype=int)]
+
+
+def _own_inputs(samples: Samples, info: ModelInfo) -> list[np.ndarray]:
+    detector = info.output == "detections"
+    for image in samples.frames if detector else samples.crops:
+        size = image.shape[:2] if detector else (info.input_size, info.input_size)
+        if (image.dtype, image.shape) != (np.uint8, (*size, 3)):
+            raise HpeError(f"calibration needs uint8 images of shape {(*size, 3)}, not {image.dtype} {image.shape}")
+    return [pyramid(frame)[0] for frame in samples.frames] if detector else list(samples.crops)
+
+
+def _inputs(faces: Faces, count: int, info: ModelInfo, random: np.random.Generator) -> list[np.ndarray]:
     faces = faces.subset(np.sort(random.permutation(len(faces))[:count]))
     detector = info.output == "detections"
     size, margin = (SCENE_MARGIN * LARGEST_FACE, SCENE_MARGIN) if detector else (info.input_size, info.crop_margin)
     rgba = load_crops(faces, size, margin)["image"]
     images = _photographed(rgba, random) if faces.kind == "renders" else rgba[..., :3]
-    return np.array([pyramid(np.ascontiguousarray(image))[0] for image in images]) if detector else images
+    return [pyramid(np.ascontiguousarray(image))[0] for image in images] if detector else list(images)
 
 
 def _photographed(rgba: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
@@ -23,8 +23,8 @@ RANGE_PERCENTILE = 95
 """Of the images' extreme activations. Clipping a few values in the other images buys finer steps for all."""
 
 
-def to_tflite(network: keras.Model, info: ModelInfo, precision: Precision, images: np.ndarray) -> bytes:
-    """Convert a float32 network, for a batch of one. (N, H, W, 3) uint8 `images` calibrate int8."""
+def convert(network: keras.Model, info: ModelInfo, precision: Precision, images: Sequence[np.ndarray]) -> bytes:
+    """Convert a float32 network, for a batch of one. (H, W, 3) uint8 `images` calibrate int8."""
     model = _convert(network, half=precision == "fp16")
     if precision == "int8":
         model = _quantise(model, images)
@@ -55,7 +55,7 @@ def _convert(network: keras.Model, half: bool) -> schema.ModelT:
     return model
 
 
-def _quantise(model: schema.ModelT, images: np.ndarray) -> schema.ModelT:
+def _quantise(model: schema.ModelT, images: Sequence[np.ndarray]) -> schema.ModelT:
     graph = model.subgraphs[0]
     for index, (low, high) in _ranges(model, images).items():
         tensor = graph.tensors[index]
@@ -65,7 +65,7 @@ def _quantise(model: schema.ModelT, images: np.ndarray) -> schema.ModelT:
     return _unpack(mlir_quantize(_pack(model), denylisted_nodes=head))
 
 
-def _ranges(model: schema.ModelT, images: np.ndarray) -> dict[int, tuple[float, float]]:
+def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, tuple[float, float]]:
     """Return the range of each float activation, by tensor index.
 
     TensorFlow's calibrator lets operators work in place, and so mixes an operator's output into its input's range.
@@ -75,10 +75,10 @@ def _ranges(model: schema.ModelT, images: np.ndarray) -> dict[int, tuple[float, 
     results = (index for operator in graph.operators for index in operator.outputs)
     graph.outputs = [index for index in results if graph.tensors[index].type == schema.TensorType.FLOAT32]
     interpreter = Interpreter(model_content=_pack(probe))
-    interpreter.resize_tensor_input(graph.inputs[0], (1, *images.shape[1:]))
-    interpreter.allocate_tensors()
     seen: dict[int, list] = {index: [] for index in graph.outputs}
-    for image in images:
+    for image in sorted(images, key=np.shape):
+        interpreter.resize_tensor_input(graph.inputs[0], (1, *image.shape))
+        interpreter.allocate_tensors()
         interpreter.set_tensor(graph.inputs[0], image[None].astype(np.float32))
         interpreter.invoke()
         for index, extremes in seen.items():
@@ -132,8 +132,22 @@ def _describe(model: schema.ModelT, info: ModelInfo) -> None:
     ):
         graph.tensors[index].name = entry.name = name
         entry.tensorIndex = index
+    _set_metadata(model, METADATA_KEY, info.to_json())
+
+
+def with_metadata(content: bytes, name: str, value: bytes) -> bytes:
+    """Return a .tflite file with one metadata entry added or replaced."""
+    model = _unpack(content)
+    _set_metadata(model, name, value)
+    return _pack(model)
+
+
+def _set_metadata(model: schema.ModelT, name: str, value: bytes) -> None:
+    for old in [entry for entry in model.metadata if entry.name == name.encode()]:
+        model.buffers[old.buffer].data = None
+        model.metadata.remove(old)
     metadata, buffer = schema.MetadataT(), schema.BufferT()
-    metadata.name, metadata.buffer = METADATA_KEY, len(model.buffers)
-    buffer.data = np.frombuffer(info.to_json(), np.uint8)
+    metadata.name, metadata.buffer = name, len(model.buffers)
+    buffer.data = np.frombuffer(value, np.uint8)
     model.metadata.append(metadata)
     model.buffers.append(buffer)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.boxes import centre_and_side, overlap
-from hpe_tf.runtime.model_file import SHIPPED, load_model
+from hpe_tf.runtime.model_file import SHIPPED, Model, load_model
 
 STRIDE = 16
 """Pixels per output position. Each position answers for a square of cells, which saves an upsampling path."""
@@ -46,8 +46,8 @@ def cell_boxes(values: Any, centres: Any, xp: Any = np) -> Any:
 class Detector:
     """Proposes face boxes. `Estimator` checks and refines them with the pose network, so it errs towards too many."""
 
-    def __init__(self, threads: int = 1, model: str | Path = SHIPPED / "detector.tflite") -> None:
-        self.model = load_model(model, threads)
+    def __init__(self, threads: int = 1, model: str | Path | Model | None = None) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model or SHIPPED / "detector.tflite", threads)
         if self.model.info.output != "detections":
             raise HpeError(f"{self.model.path}: this is a pose model, not a face detector")
 

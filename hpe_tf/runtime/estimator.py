@@ -46,7 +46,7 @@ class Estimator:
         min_face: the side in pixels of the smallest face to look for. Larger is faster.
         fov: the horizontal field of view in degrees. With it, or with `intrinsics`, a (3, 3) camera matrix, poses are
             relative to the camera's axis. Without, each is relative to the line from the camera to that face.
-        detector: to use instead of the built-in one.
+        detector: to use instead of the one that the model carries, or else the built-in one.
     """
 
     def __init__(
@@ -79,10 +79,10 @@ class Estimator:
 
     @cached_property
     def detector(self) -> FaceFinder:
-        """The built-in detector is loaded on first use: callers with their own boxes never pay for it."""
+        """The detector is loaded on first use: callers with their own boxes never pay for it."""
         from hpe_tf.runtime.detector import Detector
 
-        return Detector(threads=self.threads)
+        return Detector(self.threads, self.model.own_detector(self.threads))
 
     def predict(self, image: Image, boxes: ArrayLike | None = None, *, refine: bool = False) -> Poses:
         """Return the poses in `image`: uint8 RGB, RGBA or grey pixels, or a file's path.

@@ -10,6 +10,8 @@ from hpe_tf.geometry.landmarks import LANDMARK_COUNT
 
 FORMAT_VERSION = 1
 METADATA_KEY = "hpe_tf.json"
+DETECTOR_KEY = "hpe_tf.detector"
+"""A pose model's own face detector: a whole file of the same format, in the metadata. In ONNX it is in base64."""
 
 Output = Literal["angles", "rotation", "face", "detections"]
 POSE_OUTPUTS: dict[int, Output] = {3: "angles", 6: "rotation", 7 + 2 * LANDMARK_COUNT: "face"}

@@ -1,7 +1,10 @@
 """Loading .tflite, .onnx and .keras files behind one interface. None of them can run code from the file."""
 
+import base64
+import io
 import os
 import struct
+import tempfile
 import threading
 import zipfile
 from abc import ABC, abstractmethod
@@ -12,11 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from hpe_tf.errors import HpeError
-from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
+from hpe_tf.runtime.info import DETECTOR_KEY, METADATA_KEY, ModelInfo
 
 SHIPPED = Path(__file__).parent.parent / "models"
-SHIPPED_NAMES = ("default", "large")
+SHIPPED_NAMES = ("default", "large", "detector")
 RUN_FILES = ("model.tflite", "model.keras")
+RUN_DETECTOR = "detector.keras"
 
 
 class Model(ABC):
@@ -24,6 +28,12 @@ class Model(ABC):
 
     path: Path
     info: ModelInfo
+    detector_file: bytes | None = None
+    """The face detector that was adapted with this pose network, as a file of the same format."""
+
+    def own_detector(self, threads: int = 1) -> "Model | None":
+        """Load `detector_file`, if there is one."""
+        return None if self.detector_file is None else _load(self.path, self.detector_file, threads)
 
     @abstractmethod
     def __call__(self, images: np.ndarray) -> np.ndarray:
@@ -31,7 +41,7 @@ class Model(ABC):
 
 
 def resolve_model(model: str | Path) -> Path:
-    """Return the file meant by "default", "large", a run folder or a path."""
+    """Return the file meant by "default", "large", "detector", a run folder or a path."""
     path = SHIPPED / f"{model}.tflite" if model in SHIPPED_NAMES else Path(model)
     if path.is_dir():
         for name in RUN_FILES:
@@ -48,11 +58,18 @@ def load_model(model: str | Path, threads: int = 1) -> Model:
     if threads < 1:
         raise HpeError(f"threads must be 1 or more, not {threads}")
     path = resolve_model(model)
-    kind = FORMATS.get(path.suffix.lower())
-    if kind is None:
+    if path.suffix.lower() not in FORMATS:
         raise HpeError(f"{path}: a model file ends in .tflite, .onnx or .keras")
+    return _load(path, path.read_bytes(), threads)
+
+
+def _load(path: Path, content: bytes, threads: int) -> Model:
     try:
-        return kind(path, threads)
+        model = FORMATS[path.suffix.lower()](content, threads)
+        model.path = path
+        if path.name == RUN_FILES[1] and model.info.output != "detections" and path.with_name(RUN_DETECTOR).is_file():
+            model.detector_file = path.with_name(RUN_DETECTOR).read_bytes()
+        return model
     except HpeError as error:
         raise HpeError(f"{path}: {error}") from None
     except (ImportError, OSError):
@@ -65,12 +82,12 @@ def load_model(model: str | Path, threads: int = 1) -> Model:
 class LiteRtModel(Model):
     """A .tflite file with a batch size of one. Its height and width may be free, as a detector's are."""
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, content: bytes, threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        content = path.read_bytes()
         self.interpreter = Interpreter(model_content=content, num_threads=threads)
-        self.path, self.info = path, _described(tflite_metadata(content, METADATA_KEY))
+        self.info = _described(tflite_metadata(content, METADATA_KEY))
+        self.detector_file = tflite_metadata(content, DETECTOR_KEY)
         with silenced_stderr():  # LiteRT announces XNNPACK from C++, and has no setting for it
             self.interpreter.allocate_tensors()
         (source,), (result,) = self.interpreter.get_input_details(), self.interpreter.get_output_details()
@@ -96,13 +113,15 @@ class LiteRtModel(Model):
 class OnnxModel(Model):
     """An .onnx file with a free batch size."""
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, content: bytes, threads: int) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        self.session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        self.path, self.info = path, _described(self.session.get_modelmeta().custom_metadata_map.get(METADATA_KEY))
+        self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        metadata = self.session.get_modelmeta().custom_metadata_map
+        self.info = _described(metadata.get(METADATA_KEY))
+        self.detector_file = base64.b64decode(metadata.get(DETECTOR_KEY, "")) or None
         self._input = self.session.get_inputs()[0].name
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
@@ -114,13 +133,15 @@ class KerasModel(Model):
 
     BATCH = 64
 
-    def __init__(self, path: Path, threads: int) -> None:
-        with zipfile.ZipFile(path) as archive:
+    def __init__(self, content: bytes, threads: int) -> None:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             text = archive.read(METADATA_KEY) if METADATA_KEY in archive.namelist() else None
-        self.path, self.info = path, _described(text)
-        with silenced_stderr():  # TensorFlow's start-up notices
+        self.info = _described(text)
+        with silenced_stderr(), tempfile.TemporaryDirectory() as folder:  # TensorFlow's start-up notices
             import keras
 
+            path = Path(folder, "model.keras")  # Keras loads only from a path
+            path.write_bytes(content)
             self.network = keras.saving.load_model(path, compile=False, safe_mode=True)
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
@@ -128,7 +149,7 @@ class KerasModel(Model):
         return np.concatenate([self.network.predict_on_batch(batch.astype(np.float32)) for batch in batches])
 
 
-FORMATS: dict[str, Callable[[Path, int], Model]] = {".tflite": LiteRtModel, ".onnx": OnnxModel, ".keras": KerasModel}
+FORMATS: dict[str, Callable[[bytes, int], Model]] = {".tflite": LiteRtModel, ".onnx": OnnxModel, ".keras": KerasModel}
 
 
 def tflite_metadata(content: bytes, name: str) -> bytes | None:

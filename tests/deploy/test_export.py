@@ -119,7 +119,7 @@ def test_dim_calibration_images_do_not_change_what_a_pixel_means(tmp_path, suffi
 
 
 def test_a_wrong_export_fails_and_keeps_the_old_file(network, exports, tmp_path, monkeypatch):
-    monkeypatch.setattr(tflite, "to_tflite", lambda *_: exports["int8", "tflite"].path.read_bytes())
+    monkeypatch.setattr(tflite, "convert", lambda *_: exports["int8", "tflite"].path.read_bytes())
     path = tmp_path / "model.tflite"
     path.write_text("old")
     with pytest.raises(HpeError, match=r"not written: in fp32 it drifts from Keras by 0\.\d+°"):
@@ -143,7 +143,7 @@ def test_the_command_exports_a_run_folder(run, tmp_path, few_samples):
 def test_calibration_uses_the_users_faces_and_some_renders(tmp_path, few_samples):
     for index in range(20):
         cv2.imwrite(tmp_path / f"{index}.png", np.full((24, 24, 3), (3, 2, 1), np.uint8))
-    own = (samples.sample_inputs(INFO, tmp_path)[:, 8, 8] == (1, 2, 3)).all(axis=1)
+    own = (np.array(samples.sample_inputs(INFO, tmp_path))[:, 8, 8] == (1, 2, 3)).all(axis=1)
     assert (own.sum(), len(own)) == (15, 20)
 
 
