@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+KEPT_NAME = 50  # characters: a name of the greatest length leaves no room for a prefix
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling of `path`, with the same suffix, that replaces `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    partial = path.with_name(f".partial-{os.urandom(4).hex()}-{path.name[-KEPT_NAME:]}")
     try:
         yield partial
         with partial.open("rb+") as file:

@@ -55,7 +55,7 @@ def mirrored(predict: Predictor) -> Predictor:
 def groups(labels: Path) -> dict[str, np.ndarray]:
     """Return each group's (N,) mask, with ages in rising order."""
     table = read_table(labels, ATTRIBUTES)
-    masks = {"All": np.ones(len(table.rows), bool)}
+    masks = {"All": np.ones(len(table), bool)}
     for attribute in ATTRIBUTES:
         cells = np.array([age_group(cell) if attribute == "age" else cell for cell in table.text(attribute)])
         for value in sorted(set(cells), key=lambda name: ([*map(int, re.findall(r"\d+", name))], name)):

@@ -13,6 +13,7 @@ from hpe_tf.cli.predict import predict
 from hpe_tf.cli.render import render
 from hpe_tf.cli.train import train
 from hpe_tf.errors import HpeError
+from hpe_tf.limits import MAX_PHOTO_PIXELS
 
 TRAINING_MODULES = {
     *("filelock", "huggingface_hub", "keras", "matplotlib", "moderngl", "onnx", "onnxruntime", "safetensors"),
@@ -36,7 +37,9 @@ app.command()(bench)
 
 
 def main() -> None:
-    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "256000000")  # read when OpenCV is imported
+    # OpenCV reads these when it is imported. Its own messages name no file, and ours follow them.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PHOTO_PIXELS))
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     log = logging.getLogger("hpe_tf")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,6 +1,8 @@
 """hpe predict"""
 
+import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -30,15 +32,16 @@ def predict(
         tuple[float, float, float] | None, Option(metavar="YAW PITCH ROLL", help="The pose to report as zero.")
     ] = None,
     threads: Annotated[int, Option(help="Threads for each network.")] = 1,
+    workers: Annotated[int | None, Option(min=1, help="Processes for many files.  [default: one a core]")] = None,
 ) -> None:
     """Find faces and print their poses, a row for each face."""
-    import numpy as np
-
-    from hpe_tf import Estimator, Tracker
-    from hpe_tf.runtime.batch.box_table import BoxTable
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's matrices are 3×3 here, and its threads cost time
+    from hpe_tf.cores import core_count
+    from hpe_tf.runtime.batch.box_table import read_boxes
     from hpe_tf.runtime.batch.job import Job
     from hpe_tf.runtime.batch.paths import check_outputs, drawing_paths, find_sources, is_video
-    from hpe_tf.runtime.batch.rows import RowWriter
+    from hpe_tf.runtime.batch.rows import row_writer, wants_jsonl
+    from hpe_tf.runtime.batch.worker import Options, Task
     from hpe_tf.runtime.images import can_write
 
     sources = find_sources(inputs)
@@ -51,21 +54,20 @@ def predict(
     drawings = drawing_paths(sources, draw) if draw else {}
     check_outputs(filter(None, [output, plot, *drawings.values()]), [*sources, boxes])
 
-    estimator = Estimator(model, threads, min_score=min_score, min_face=min_face, fov=fov)
-    tracker = Tracker(estimator, smoothing=smoothing, neutral=neutral)
-    job = Job(tracker, RowWriter(output, jsonl), refine=refine, drawings=drawings, plot=plot)
-    if box:
-        job.boxes = lambda source, frame: np.array([box])
-    elif boxes:
-        job.boxes = table = BoxTable(boxes, sources)
-        if missing := len(sources) - len(table.sources):
-            typer.echo(f"Left out {missing} of {len(sources)} inputs, which have no row in {boxes}", err=True)
-        sources = table.sources
+    jsonl = wants_jsonl(output, jsonl)
+    given = read_boxes(boxes, sources) if boxes else dict.fromkeys(sources)
+    if missing := len(sources) - len(given):
+        typer.echo(f"Left out {missing} of {len(sources)} inputs, which have no row in {boxes}", err=True)
+    tasks = [Task(source, own, drawings.get(source)) for source, own in given.items()]
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a drawn video is closed properly
-    job.run(sources)
+    options = Options(model, threads, min_score, min_face, fov, smoothing, neutral, box, refine, plot, jsonl)
+    job = Job(options, workers or core_count())
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the table and a drawn video are finished
+    with row_writer(output, jsonl) as write:
+        # Rows that go to the terminal show the progress themselves, and a bar would garble them.
+        job.run(tasks, write, progress=bool(output) or not sys.stdout.isatty())
     if job.frames:
-        stages = ", ".join(f"{stage} {1000 * spent / job.frames:.2f}" for stage, spent in estimator.seconds.items())
+        stages = ", ".join(f"{stage} {1000 * spent / job.frames:.2f}" for stage, spent in job.seconds.items())
         failed = f", failed inputs: {job.failures}" if job.failures else ""
         typer.echo(f"Faces: {job.faces}, images: {job.frames}{failed}. Milliseconds an image: {stages}.", err=True)
     if job.failures:

@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike
 
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.euler import euler_to_matrix
-from hpe_tf.runtime.images import read_image
+from hpe_tf.limits import MAX_BOX_SIDE, MIN_BOX_SIDE
+from hpe_tf.runtime.images import check_size, read_image
 
 Image = ArrayLike | str | PathLike[str]
 
-MAX_SIDE = 32_000  # OpenCV warps address pixels with 16 bits
-MIN_BOX_SIDE = 2
-MAX_BOX_SIDE = 1e6
 TO_RGB = {(): cv2.COLOR_GRAY2RGB, (1,): cv2.COLOR_GRAY2RGB, (4,): cv2.COLOR_RGBA2RGB}
 
 
@@ -30,8 +28,7 @@ def as_image(image: Image) -> np.ndarray:
         raise HpeError(f"an image has the shape (H, W, 3), (H, W, 4) or (H, W), not {image.shape}")
     if image.dtype != np.uint8:
         raise HpeError(f"an image holds uint8 values from 0 to 255, not {image.dtype}; scale and convert it")
-    if max(image.shape) > MAX_SIDE:
-        raise HpeError(f"images are limited to {MAX_SIDE} pixels a side, and this one has {max(image.shape)}")
+    check_size("the image", image.shape[1], image.shape[0])
     return np.ascontiguousarray(image) if channels == (3,) else cv2.cvtColor(image, TO_RGB[channels])
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.boxes import box_around, centre_and_side, overlap
 from hpe_tf.geometry.crop import crop, from_crop
+from hpe_tf.limits import MAX_FACES
 from hpe_tf.runtime.arrays import Image, as_boxes, as_image
 from hpe_tf.runtime.camera import Camera
 from hpe_tf.runtime.decode import decode_landmarks, decode_rotations, decode_scores
@@ -27,7 +28,6 @@ RECROP_ERROR = 0.08  # a change in a box's centre or side, as a share of its sid
 MAX_PASSES = 3
 SAME_FACE_OVERLAP = 0.4
 PART_SHARE = 0.9
-MAX_FACES = 2000
 MAX_COPIED_SIDE = 1000  # a crop reads too few of a larger face's pixels for a copy to pay
 
 

@@ -1,13 +1,9 @@
 """Rendering a data set into a folder, on all cores."""
 
 import logging
-import multiprocessing
 import os
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -16,7 +12,7 @@ import msgspec
 import numpy as np
 from tqdm import tqdm
 
-from hpe_tf.cores import core_count
+from hpe_tf.cores import core_count, process_pool
 from hpe_tf.data.faces import Faces
 from hpe_tf.data.renders import (
     LABEL_TYPE,
@@ -32,7 +28,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.synth.renderer import BATCH
 from hpe_tf.synth.sheet import write_sheet
-from hpe_tf.synth.worker import PHASES, render_batch, start_worker
+from hpe_tf.synth.worker import PHASES, render_batch
 
 SIZES = range(32, 513)
 WORKER_ENVIRONMENT = {
@@ -89,27 +85,13 @@ def _claim(folder: Path, settings: RenderSettings) -> None:
         path.write_bytes(msgspec.json.format(msgspec.json.encode(settings)))
 
 
-@contextmanager
-def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
-    """Spawn, as a fork of a process that has loaded JAX or TensorFlow can deadlock."""
-    lifeline, held = multiprocessing.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker, (lifeline,))
-    try:
-        yield pool
-    except BrokenProcessPool:
-        raise HpeError("a rendering process died; if memory ran out, use fewer workers") from None
-    finally:
-        with lifeline, held:  # A second Ctrl-C cuts the shutdown short, and would leave the workers waiting for ever.
-            pool.shutdown(cancel_futures=True)
-
-
 def _render(folder: Path, settings: RenderSettings, workers: int) -> Iterator[np.ndarray]:
     """Write the images, and yield their labels in order, a batch at a time."""
     count, started = settings.count, time.perf_counter()
     ranges = [range(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
     workers = min(workers, len(ranges))
     seconds = np.zeros(len(PHASES))
-    with _pool(workers) as pool, tqdm(total=count, desc="rendering", unit=" images", disable=None) as progress:
+    with process_pool(workers) as pool, tqdm(total=count, desc="rendering", unit=" images", disable=None) as progress:
         with patch.dict(os.environ, WORKER_ENVIRONMENT):  # Workers start here, and read it as their libraries load.
             batches = pool.map(partial(render_batch, folder, settings), ranges)
         for batch in batches:

@@ -1,11 +1,7 @@
 """What a worker process does: render one batch of a data set to files."""
 
-import os
-import signal
-import threading
 import time
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 import cv2
@@ -32,18 +28,6 @@ class Batch:
 
 def image_name(index: int) -> str:
     return f"images/{index // 1000:03d}/{index:06d}.png"
-
-
-def start_worker(lifeline: Connection) -> None:
-    """Leave Ctrl-C to the parent, and end as soon as it closes `lifeline` or is killed."""
-
-    def follow_parent() -> None:
-        lifeline.poll(None)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
-    cv2.setNumThreads(1)
 
 
 def plan_shots(settings: RenderSettings, indices: range) -> list[Shot]:

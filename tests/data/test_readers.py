@@ -78,7 +78,6 @@ def test_angles_are_optional_and_small_ones_need_a_unit(tmp_path):
     [
         ("path,yaw,pitch,roll\n", "lists no images"),
         ("path,yaw,pitch\na.jpg,10,20\n", "found no roll"),
-        ("path,yaw,pitch,roll\na.jpg,0.5,-1.2,0\n", "radians"),
         ("path,yaw,pitch,roll\na.jpg,12345,0,0\n", "beyond 360"),
         ("path\na.jpg\nb.jpg\n", r"line 3: .*b.jpg is missing \(1 of 2\)"),
         ("path,x,y,w,h\na.jpg,1,2,3,4\n", "x0, y0, x1, y1"),

@@ -1,6 +1,7 @@
+import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from hpe_tf import HpeError
 from hpe_tf.runtime.images import find_images, read_image, write_image
@@ -19,19 +20,27 @@ def test_formats_and_modes_read_as_rgb(tmp_path, name, mode):
     assert np.abs(read_image(tmp_path / name) - np.array(image.convert("RGB"), int)).mean() < 3
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.tiff"])
-def test_sixteen_bits_read_as_eight(tmp_path, name):
-    Image.fromarray(RGB[..., 0].astype(np.uint16) * 257).save(tmp_path / name)
+@pytest.mark.parametrize("bits", [8, 10, 12, 16])
+@pytest.mark.parametrize("name", ["a.png", "a.tiff", "a.pgm"])
+def test_sixteen_bit_files_read_as_eight_however_many_bits_are_used(tmp_path, name, bits):
+    Image.fromarray(RGB[..., 0].astype(np.uint16) << (bits - 8)).save(tmp_path / name)
     np.testing.assert_array_equal(read_image(tmp_path / name), RGB[..., [0, 0, 0]])
 
 
-@pytest.mark.parametrize("alpha", [False, True])
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif"])
-def test_photos_come_upright(tmp_path, name, alpha):
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif", "a.avif"])
+def test_photos_come_upright(tmp_path, name, orientation):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(RGB)).save(tmp_path / name, exif=exif)
-    assert np.abs(read_image(tmp_path / name, alpha)[..., :3] - RGB.astype(int)).mean() < 3
+    exif[0x0112] = orientation
+    Image.fromarray(RGB).save(tmp_path / name, exif=exif, speed=10)
+    upright = np.array(ImageOps.exif_transpose(Image.open(tmp_path / name)), int)
+    for alpha in (False, True):
+        assert np.abs(read_image(tmp_path / name, alpha)[..., :3] - upright).mean() < 3
+
+
+def test_a_name_of_the_greatest_length_can_be_written(tmp_path):
+    write_image(path := tmp_path / f"{'a' * 251}.png", RGB)
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_alpha_is_written_and_read(tmp_path):
@@ -46,6 +55,8 @@ def test_bad_files_are_named(tmp_path):
     cut = (tmp_path / "cut.jpg").read_bytes()[:-200]
     for name, content, message in (
         ("cut.jpg", cut, "cut.jpg: .*damaged"),
+        ("depth.tif", cv2.imencode(".tif", RGB.astype(np.float32))[1].tobytes(), "depth.tif: .*(float32|32-bit)"),
+        ("huge.pgm", b"P5 20000 15000 255\n", "huge.pgm is 20000×15000, .* 256 megapixels"),
         ("empty.png", b"", "empty.png: not an image"),
         ("phone.jpg", b"\0\0\0\x18ftypheic" + bytes(40), "phone.jpg: HEIC"),
     ):
@@ -55,7 +66,7 @@ def test_bad_files_are_named(tmp_path):
 
 
 def test_folders_are_searched_in_order_without_hidden_files(tmp_path):
-    for name in ("b.JPG", "a/c.png", "._b.JPG", ".thumbnails/d.jpg", "notes.txt"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    for name in ("b.JPG", "a/c.png", "._b.JPG", ".thumbnails/d.jpg", "notes.txt", "@eaDir/b.JPG/thumb.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert find_images(tmp_path) == [tmp_path / "a/c.png", tmp_path / "b.JPG"]

@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-import hpe_tf
 from hpe_tf import HpeError, Tracker, Video
 from hpe_tf.cli.main import app
+from hpe_tf.runtime.batch import worker
 from hpe_tf.runtime.images import read_image, write_image
 
 
@@ -22,7 +22,7 @@ from hpe_tf.runtime.images import read_image, write_image
 def files(toy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setitem(vars(hpe_tf), "Estimator", lambda model, threads, **options: toy.estimator(**options))
+    monkeypatch.setattr(worker, "Estimator", lambda model, threads, **options: toy.estimator(**options))
     write_image("in/a/1.png", toy.scene((10, 20, 30, 50), (120, 200, 60, 80)))
     write_image("in/b/1.png", toy.scene((240, 20, 30, 50)))
     write_image("in/empty.png", toy.scene())
@@ -134,3 +134,19 @@ def test_a_camera_streams_rows_until_it_stops(monkeypatch):
     times = [float(time) for (time,) in columns(result.stdout, "time")]
     assert times == sorted(times)
     assert result.exit_code == 1 and "camera 2: stopped after 6 frames" in result.stderr
+
+
+def test_a_run_that_crashes_keeps_the_older_table(monkeypatch):
+    def full(*_):
+        raise OSError("no space left")
+
+    monkeypatch.setattr(worker, "write_image", full)
+    Path("rows.csv").write_text("older")
+    with pytest.raises(OSError, match="no space"):
+        predict("in", "-o", "rows.csv", "--draw", "out")
+    assert Path("rows.csv").read_text() == "older" and not list(Path().glob(".*"))
+
+
+def test_a_format_without_colour_is_drawn_as_jpeg():
+    Image.open("in/a/1.png").convert("L").save("grey.pgm")
+    assert predict("grey.pgm", "--draw", "out").exit_code == 0 and Path("out/grey.pgm.jpg").exists()

@@ -1,3 +1,4 @@
+import re
 import struct
 
 import numpy as np
@@ -49,3 +50,39 @@ def test_a_cut_off_video_gives_its_frames_and_then_an_error(tmp_path):
     (tmp_path / "a.mp4").write_text("no video")
     with pytest.raises(HpeError, match="not a video"):
         Video(tmp_path / "a.mp4")
+
+
+def test_a_bad_frame_is_passed_over_and_reported(tmp_path):
+    content = bytearray(write(tmp_path / "a.avi", 20).read_bytes())
+    start, end = list(re.finditer(rb"\xff\xd8.*?\xff\xd9", content, re.DOTALL))[5].span()
+    content[start:end] = bytes(end - start)
+    (tmp_path / "a.avi").write_bytes(content)
+    times = []
+    with pytest.raises(HpeError, match="19 frames were read, and at least 1 could not"):
+        times.extend(seconds for _, seconds in Video(tmp_path / "a.avi"))
+    assert times == pytest.approx(np.delete(np.arange(20) / 20, 5))
+
+
+def test_a_trimmed_video_is_not_called_damaged(tmp_path):
+    content = bytearray(write(tmp_path / "a.mp4", 11).read_bytes())
+    length = content.index(b"elst") + 12
+    struct.pack_into(">I", content, length, struct.unpack_from(">I", content, length)[0] * 4 // 11)
+    (tmp_path / "a.mp4").write_bytes(content)
+    video = Video(tmp_path / "a.mp4")
+    assert (video.frames, len(list(video)), len(list(video))) == (11, 4, 4)
+
+
+def test_wide_pixels_come_square(tmp_path):
+    content = bytearray(write(tmp_path / "a.mp4").read_bytes())
+    struct.pack_into(">I", content, content.index(b"tkhd") + 80, 96 << 16)  # the width to show it at
+    (tmp_path / "a.mp4").write_bytes(content)
+    assert next(iter(Video(tmp_path / "a.mp4")))[0].shape == (48, 96, 3)
+
+
+def test_huge_frames_are_refused_on_opening(tmp_path):
+    Image.fromarray(FRAME).save(tmp_path / "a.gif")
+    content = bytearray((tmp_path / "a.gif").read_bytes())
+    struct.pack_into("<2H", content, 6, 9000, 8100)
+    (tmp_path / "a.gif").write_bytes(content)
+    with pytest.raises(HpeError, match=r"9000×8100, .* 72 megapixels"):
+        Video(tmp_path / "a.gif")

@@ -1,5 +1,6 @@
 """Users' own face boxes, from a CSV table."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,29 +12,26 @@ from hpe_tf.runtime.batch.paths import Source, is_video
 from hpe_tf.tables import BOX_COLUMNS, Table, read_table
 
 
-class BoxTable:
-    """The columns x0, y0, x1, y1, with `path` when there are several sources and `frame` when there is a video."""
+def read_boxes(path: Path, sources: Sequence[Source]) -> dict[Source, dict[int, np.ndarray]]:
+    """Return the (N, 4) boxes of each frame, in the table's order, for the sources that have any. A photo is frame 0.
 
-    def __init__(self, path: Path, sources: Sequence[Source]) -> None:
-        table = read_table(path, BOX_COLUMNS)
-        if not table.has("path") and len(sources) > 1:
-            raise HpeError(f"{path}: with several inputs, the table needs a path column")
-        self._boxes = table.boxes()
-        owners = _owners(table, sources) if table.has("path") else [sources[0]] * len(self._boxes)
-        named = set(owners)
-        self.sources = [source for source in sources if source in named]
-        """The sources that have boxes."""
-        if not self.sources:
-            raise HpeError(f"{path}: no row names any of the inputs")
-        frames = _frames(table) if any(map(is_video, self.sources)) else [0] * len(owners)
-        self._rows = defaultdict(list)
-        for row, (owner, frame) in enumerate(zip(owners, frames, strict=True)):
-            if owner is not None:
-                self._rows[owner, frame if is_video(owner) else 0].append(row)
-
-    def __call__(self, source: Source, frame: int) -> np.ndarray:
-        """Return the (N, 4) boxes of one photo or frame, in the table's order."""
-        return self._boxes[self._rows.get((source, frame), [])]
+    The columns are x0, y0, x1, y1, with `path` when there are several sources and `frame` when there is a video.
+    """
+    table = read_table(path, BOX_COLUMNS)
+    if not table.has("path") and len(sources) > 1:
+        raise HpeError(f"{path}: with several inputs, the table needs a path column")
+    boxes = table.boxes()
+    owners = _owners(table, sources) if table.has("path") else [sources[0]] * len(table)
+    named = set(owners)
+    rows: dict[Source, dict[int, list[int]]] = {source: defaultdict(list) for source in sources if source in named}
+    if not rows:
+        raise HpeError(f"{path}: no row names any of the inputs")
+    videos = set(filter(is_video, rows))
+    frames = _frames(table) if videos else [0] * len(table)
+    for row, (owner, frame) in enumerate(zip(owners, frames, strict=True)):
+        if owner is not None:
+            rows[owner][frame if owner in videos else 0].append(row)
+    return {source: {frame: boxes[chosen] for frame, chosen in found.items()} for source, found in rows.items()}
 
 
 def _frames(table: Table) -> list[int]:
@@ -61,7 +59,7 @@ def _owners(table: Table, sources: Sequence[Source]) -> Sequence[Source | None]:
     for row, name in enumerate(names):
         if name in owners:
             continue
-        existing = [path.resolve() for path in (table.file.parent / name, Path(name)) if path.is_file()]
+        existing = [path.resolve() for path in (table.file.parent / name, Path(name)) if os.path.isfile(path)]  # noqa: PTH113
         owners[name] = next((files[path] for path in existing if path in files), None)
         if not existing and (alike := by_name.get(Path(name).name)):
             lengths = [_shared_tail(Path(name), source.absolute()) for source in alike]

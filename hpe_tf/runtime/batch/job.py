@@ -1,120 +1,85 @@
-"""One run over many sources: photos on all cores, videos through the tracker, and the outputs of both."""
+"""One run over many sources. Photos and short clips are shared among processes, and the rows keep their order."""
 
 import itertools
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
-from hpe_tf.cores import core_count
-from hpe_tf.errors import HpeError
+from hpe_tf.cores import map_ahead, process_pool
 from hpe_tf.runtime.batch.paths import Source, is_video
-from hpe_tf.runtime.batch.plot import AnglePlot
-from hpe_tf.runtime.batch.rows import RowWriter
-from hpe_tf.runtime.drawing import draw_poses
-from hpe_tf.runtime.images import read_image, write_image
-from hpe_tf.runtime.poses import Poses
-from hpe_tf.runtime.tracker import Tracker
-from hpe_tf.runtime.video import Video, video_writer
+from hpe_tf.runtime.batch.worker import Frame, Options, Task, Worker, run_tasks
 
-WORKERS = min(core_count(), 8)  # each holds one decoded photo
+# Rough costs in seconds. They decide only where the work is done.
+FILE_COST, PHOTO_BYTE_COST, VIDEO_BYTE_COST = 1.5e-3, 2.5e-8, 2e-7
+WORTH_A_PROCESS = 0.5
+CHUNK_COST = 0.05
+LONG_COST = 5.0  # a longer video stays in this process, where its rows stream out and Ctrl-C keeps them
+CHUNKS_AHEAD = 4  # for each process
 
 
-@dataclass
 class Job:
-    tracker: Tracker
-    """Its estimator and its neutral pose also serve photos and given boxes."""
-    rows: RowWriter
-    boxes: Callable[[Source, int], np.ndarray] | None = None
-    """Gives the boxes of a source's frame, instead of the detector."""
-    refine: bool = False
-    drawings: dict[Source, Path] = field(default_factory=dict)
-    plot: Path | None = None
+    def __init__(self, options: Options, workers: int) -> None:
+        self._worker = Worker(options)
+        # Keras already uses every core, and each process would load TensorFlow.
+        self._workers = 1 if self._worker.estimator.model.path.suffix.lower() == ".keras" else workers
+        self.frames = self.faces = self.failures = 0
+        self.seconds: dict[str, float] = defaultdict(float)
 
-    frames: int = field(default=0, init=False)
-    faces: int = field(default=0, init=False)
-    failures: int = field(default=0, init=False)
-
-    def run(self, sources: Sequence[Source]) -> None:
-        """Write the sources' rows in order. One that fails is named on stderr and counted, and the rest go on."""
-        photos = sum(not is_video(source) for source in sources)
-        # Rows that go to the terminal show the progress themselves, and a bar would garble them.
-        hidden = True if self.rows.on_terminal else None
-        with closing(self.rows), tqdm(total=photos, unit=" frames", leave=False, disable=hidden) as self._progress:
-            for videos, group in itertools.groupby(sources, is_video):
-                if videos:
-                    for source in group:
-                        self._attempt(self._video, source)
-                else:
-                    self._photos(source for source in group if isinstance(source, Path))
-
-    def _attempt(self, action: Callable[..., None], *arguments: object) -> None:
-        try:
-            action(*arguments)
-        except HpeError as error:
-            self.failures += 1
-            tqdm.write(f"hpe: {error}", sys.stderr)
-
-    def _photos(self, paths: Iterable[Path]) -> None:
-        def emit(path: Path, poses: Future[Poses]) -> None:
-            self._emit(str(path), 0, 0.0, poses.result())
-
-        pending: deque[tuple[Path, Future[Poses]]] = deque()
-        with ThreadPoolExecutor(WORKERS) as pool:
-            for path in paths:
-                pending.append((path, pool.submit(self._photo, path)))
-                if len(pending) > 2 * WORKERS:
-                    self._attempt(emit, *pending.popleft())
-            for waiting in pending:
-                self._attempt(emit, *waiting)
-
-    def _photo(self, path: Path) -> Poses:
-        rgb = read_image(path)
-        poses = self._predict(rgb, path, 0)
-        if path in self.drawings:
-            write_image(self.drawings[path], draw_poses(rgb, poses))
-        return poses
-
-    def _video(self, source: Source) -> None:
-        video, plot, stopped = Video(source), AnglePlot(), None
-        self._progress.total = video.frames and (self._progress.total or 0) + video.frames
-        self.tracker.reset()
+    def run(self, tasks: Sequence[Task], write: Callable[[bytes], None], progress: bool) -> None:
+        """Write the tasks' rows in order. One that fails is named on stderr and counted, and the rest go on."""
+        costs = [_cost(task.source) for task in tasks]
+        short = [(task, cost) for task, cost in zip(tasks, costs, strict=True) if cost < LONG_COST]
+        processes = min(self._workers, len(short), int(sum(cost for _, cost in short) / WORTH_A_PROCESS))
+        self._write = write
         with ExitStack() as stack:
-            draw = source in self.drawings and stack.enter_context(video_writer(self.drawings[source], video.fps))
-            done = self.frames
-            try:
-                for frame, (rgb, seconds) in enumerate(video):
-                    poses = self._predict(rgb, source, frame) if self.boxes else self.tracker.update(rgb, seconds)
-                    if draw:
-                        draw(draw_poses(rgb, poses, ids=True))
-                    if self.plot:
-                        plot.add(frame, seconds, poses)
-                    self._emit(video.name, frame, seconds, poses)
-            except (KeyboardInterrupt, HpeError) as error:
-                if self.frames == done:
-                    raise
-                stopped = error  # the usual end of a camera's run: finish the drawing and the plot first
-        if self.plot:
-            write_image(self.plot, plot.render())
-        if stopped:
-            raise stopped
+            self._bar = stack.enter_context(
+                tqdm(total=len(tasks), unit=" frames", leave=False, disable=None if progress else True)
+            )
+            if processes > 1:
+                pool, work = stack.enter_context(process_pool(processes)), partial(run_tasks, self._worker.options)
+                results = itertools.chain.from_iterable(map_ahead(pool, work, _chunks(short), CHUNKS_AHEAD * processes))
+            for task, cost in zip(tasks, costs, strict=True):
+                if processes > 1 and cost < LONG_COST:
+                    frames, problem = next(results)
+                    self._announce(len(frames) or 1)
+                    for frame in frames:
+                        self._emit(frame)
+                else:
+                    problem = self._worker.run(task, self._emit, self._announce)
+                if problem:
+                    self.failures += 1
+                    tqdm.write(f"hpe: {problem}", sys.stderr)
 
-    def _predict(self, rgb: np.ndarray, source: Source, frame: int) -> Poses:
-        boxes = self.boxes(source, frame) if self.boxes else None
-        try:
-            poses = self.tracker.estimator.predict(rgb, boxes, refine=self.refine)
-        except HpeError as error:
-            raise HpeError(f"{source}: {error}") from None
-        return poses if self.tracker.neutral is None else poses.relative_to(self.tracker.neutral)
+    def _announce(self, frames: int) -> None:
+        """Each source was counted as one frame. A camera's 0 leaves the total unknown."""
+        self._bar.total = frames and self._bar.total and self._bar.total + frames - 1
 
-    def _emit(self, name: str, frame: int, seconds: float, poses: Poses) -> None:
-        self.rows.write(name, frame, seconds, poses)
+    def _emit(self, frame: Frame) -> None:
+        self._write(frame.rows)
         self.frames += 1
-        self.faces += len(poses)
-        self._progress.update()
+        self.faces += frame.faces
+        for stage, spent in frame.seconds.items():
+            self.seconds[stage] += spent
+        self._bar.update()
+
+
+def _cost(source: Source) -> float:
+    if not (isinstance(source, Path) and source.is_file()):  # a camera or a pipe
+        return LONG_COST
+    return FILE_COST + source.stat().st_size * (VIDEO_BYTE_COST if is_video(source) else PHOTO_BYTE_COST)
+
+
+def _chunks(tasks: list[tuple[Task, float]]) -> Iterator[list[Task]]:
+    chunk, total = [], 0.0
+    for task, cost in tasks:
+        chunk.append(task)
+        total += cost
+        if total >= CHUNK_COST:
+            yield chunk
+            chunk, total = [], 0.0
+    yield chunk
