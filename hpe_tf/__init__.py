@@ -1,5 +1,6 @@
 """Head pose estimation for edge devices."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from hpe_tf.runtime.video import Video
 
 __all__ = ["Estimator", "HpeError", "Poses", "Tracker", "Video", "draw_poses"]
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports its use to its makers
 
 # Imported on first use, so that `hpe --help` loads neither NumPy nor OpenCV.
 _MODULES = {"Estimator": "estimator", "Poses": "poses", "Tracker": "tracker", "Video": "video", "draw_poses": "drawing"}

@@ -9,3 +9,4 @@ MIN_BOX_SIDE, MAX_BOX_SIDE = 2, 1e6
 MAX_TABLE_BYTES = 1 << 30
 MAX_TABLE_CELLS = 100_000_000
 MAX_LINE_LENGTH = 100_000
+MAX_MODEL_BYTES = 2 * 10**9  # about what TFLite and ONNX can hold in one file

@@ -9,6 +9,7 @@ import pytest
 _cache = tempfile.TemporaryDirectory(prefix="hpe-tests-")
 os.environ["HPE_CACHE"] = _cache.name
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -20,8 +20,9 @@ from matplotlib.figure import Figure
 
 from hpe_tf.data.faces import Faces
 from hpe_tf.data.readers import read_faces
-from hpe_tf.deploy.bench import open_network
-from hpe_tf.deploy.timing import hardware, time_interleaved
+from hpe_tf.deploy.machine import hardware
+from hpe_tf.deploy.runtimes import open_network
+from hpe_tf.deploy.timing import time_interleaved
 from hpe_tf.evaluation.protocols import choose_protocol
 from hpe_tf.evaluation.scoring import Score, score, select
 from hpe_tf.files import replacing

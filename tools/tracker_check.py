@@ -19,7 +19,8 @@ from markdown_table import markdown_table
 from matplotlib.cbook import get_sample_data
 
 from hpe_tf import Estimator, Poses, Tracker, Video
-from hpe_tf.deploy.timing import hardware, time_interleaved
+from hpe_tf.deploy.machine import hardware
+from hpe_tf.deploy.timing import time_interleaved
 from hpe_tf.geometry.boxes import centre_and_side
 from hpe_tf.geometry.euler import matrix_to_euler
 from hpe_tf.geometry.rotations import geodesic

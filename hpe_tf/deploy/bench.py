@@ -1,164 +1,207 @@
-"""Timing the network in any .tflite or .onnx file, ours or not, on random input with a batch of one."""
+"""Comparing .tflite and .onnx files, ours or not, across runtimes, thread counts and batch sizes."""
 
+import itertools
 import logging
+import math
 import tempfile
-import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from importlib import import_module
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
-from hpe_tf.deploy.timing import time_interleaved
+from hpe_tf.deploy.formats import RUNTIME_SUFFIXES
+from hpe_tf.deploy.graphs import FREE_SIZE, read_graph
+from hpe_tf.deploy.isolation import isolated
+from hpe_tf.deploy.runtimes import Case, Loading, Runtime, default_runtime, measure_loading, open_case
+from hpe_tf.deploy.split import InRuntime, Split, sample_frame, time_splits
+from hpe_tf.deploy.timing import Window, time_interleaved, time_sustained
 from hpe_tf.errors import HpeError
-from hpe_tf.runtime.model_file import resolve_model, silenced_stderr
+from hpe_tf.runtime.images import read_image
+from hpe_tf.runtime.model_file import SHIPPED_NAMES, Model, load_model, read_model, resolve_model
 
-FREE_SIZE = 320
+MAX_INPUT_VALUES = 1 << 28
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Accuracy:
+    protocol: str
+    count: int
+    mae: float | None
+    geodesic: float | None
+
+
+@dataclass
 class Benchmark:
+    """One row. Its times are for a whole batch."""
+
     model: str
     runtime: str
+    runtime_version: str
     threads: int
+    batch: int
+    calls: int
+    """For each batch: one, unless the file's batch size is fixed."""
     inputs: list[list[int]]
     bytes: int
+    macs: int | None
+    """For one item."""
     load_ms: float
-    """From reading the file to the first answer, without importing the runtime."""
+    peak_bytes: int | None
     p50_ms: float
     p90_ms: float
     p99_ms: float
+    per_second: float
+    """Items, from the mean time."""
     runs: int
-    off_xnnpack: dict[str, int] | None
-    """How many of each operator LiteRT runs in its slower kernels. None for ONNX."""
+    off_delegate: dict[str, int] | None
+    """How many of each operator are left off XNNPACK, or off the delegate or provider if one was given."""
+    split: Split | None = None
+    accuracy: Accuracy | None = None
+    sustained: list[Window] | None = None
 
-
-class Network(NamedTuple):
-    """A file that is loaded, has its input, and has run once."""
-
-    run: Callable[[], object]
-    inputs: list[list[int]]
-    off_xnnpack: dict[str, int] | None = None
-    runtime: str = ""
-    load_ms: float = 0
+    @property
+    def slowest_ms(self) -> float:
+        """The median, or that of the slowest part of a sustained run."""
+        return max([self.p50_ms, *(window.p50_ms for window in self.sustained or ())])
 
 
 def bench(
-    models: Sequence[str | Path], threads: int = 1, seconds: float = 1, free_size: int = FREE_SIZE
+    models: Sequence[str | Path],
+    runtimes: Sequence[Runtime] = (),
+    threads: Sequence[int] = (1,),
+    batches: Sequence[int] = (1,),
+    *,
+    seconds: float = 1,
+    free_size: int = FREE_SIZE,
+    image: str | Path | None = None,
+    data: str | Path | None = None,
+    sustain: float = 0,
 ) -> list[Benchmark]:
-    """Time the models against each other for about `seconds` each. A free height or width is `free_size`."""
-    with tempfile.TemporaryDirectory() as scratch:
-        paths = [_deployable(model, Path(scratch, f"{number}.tflite")) for number, model in enumerate(models)]
-        networks = [open_network(path, threads, free_size) for path in paths]
-        sizes = [path.stat().st_size for path in paths]
-    times = time_interleaved([network.run for network in networks], seconds)
-    results = []
-    for model, size, network, ms in zip(models, sizes, networks, times, strict=True):
-        p50, p90, p99 = np.percentile(ms, [50, 90, 99]).tolist()
-        facts = str(model), network.runtime, threads, network.inputs, size, network.load_ms
-        results.append(Benchmark(*facts, p50, p90, p99, len(ms), network.off_xnnpack))
+    """Time every combination against the others, for about `seconds` each.
+
+    A file runs in those of `runtimes` that read it, by default in LiteRT or ONNX Runtime. A free height or width is
+    `free_size`. Our pose models are also timed on the whole of `image`, and scored on `data`. With `sustain`, each
+    combination then runs alone for that many seconds.
+    """
+    if not (
+        models and min([*threads, *batches, free_size]) >= 1 and all(0 <= s < math.inf for s in (seconds, sustain))
+    ):
+        raise HpeError("a benchmark needs a model, threads, batches and sizes of 1 or more, and finite times")
+    frame = None if image is None else read_image(image)
+    with ExitStack() as stack:
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        files = list(_files(models, runtimes, Path(stack.enter_context(tempfile.TemporaryDirectory()))))
+        names, cases = zip(*_cases(files, threads, batches, free_size), strict=True)
+        loadings = [isolated(measure_loading, case, f"{case.path}: it crashes {case.runtime}") for case in cases]
+        ours = _pose_models(cases)
+        if not ours and (data or image):
+            raise HpeError("--data and --image need a pose model that hpe_tf exported")
+        accuracies = _accuracies(ours, data) if data else {}
+        jobs = [open_case(case).run_batch for case in cases]
+        results = list(map(_row, names, cases, loadings, time_interleaved(jobs, seconds)))
+        if ours:
+            splits = time_splits(list(ours.values()), sample_frame() if frame is None else frame, seconds)
+            for row, split in zip(ours, splits, strict=True):
+                results[row].split = split
+        for result, case, job in zip(results, cases, jobs, strict=True):
+            result.accuracy = accuracies.get(_network_key(case))
+            if sustain:
+                log.info("running %s in %s for %g s", result.model, result.runtime, sustain)
+                result.sustained = time_sustained(job, sustain)
     return results
 
 
-def _deployable(model: str | Path, spare: Path) -> Path:
-    """Return the model's file, or for a Keras model its int8 export, written to `spare`."""
-    path = resolve_model(model)
-    if path.suffix.lower() != ".keras":
-        return path
-    from hpe_tf.deploy.export import export_model
+def _files(
+    models: Sequence[str | Path], runtimes: Sequence[Runtime], scratch: Path
+) -> Iterator[tuple[str, Path, Runtime]]:
+    """Pair each model with its runtimes. One that has a Keras form is exported as int8 to a format that it lacks."""
+    unused = list(runtimes)
+    for number, model in enumerate(models):
+        path = resolve_model(model)
+        read_model(path)
+        exportable = model in SHIPPED_NAMES or Path(model).is_dir() or path.suffix.lower() == ".keras"
+        fitting = [each for each in runtimes if exportable or RUNTIME_SUFFIXES[each.name] == path.suffix.lower()]
+        if runtimes and not fitting:
+            raise HpeError(f"{model} cannot be read by {' or '.join(map(str, runtimes))}; add a --runtime that can")
+        unused = [runtime for runtime in unused if runtime not in fitting]
+        for runtime in fitting or [Runtime("litert") if exportable else default_runtime(path)]:
+            suffix = RUNTIME_SUFFIXES[runtime.name]
+            file = path if suffix == path.suffix.lower() else scratch / f"{number}{suffix}"
+            if not file.exists():
+                from hpe_tf.deploy.export import export_model
 
-    log.info("%s is timed as int8 TFLite", model)
-    return export_model(path, spare).path
-
-
-def as_table(results: Sequence[Benchmark]) -> str:
-    rows = [["model", "runtime", "input", "MB", "load ms", "p50 ms", "p90 ms", "p99 ms", "off XNNPACK"]]
-    for result in results:
-        inputs = " ".join("x".join(map(str, shape)) for shape in result.inputs)
-        times = [f"{result.load_ms:.1f}", *(f"{ms:.3f}" for ms in (result.p50_ms, result.p90_ms, result.p99_ms))]
-        off = ", ".join(f"{count} {name}" for name, count in (result.off_xnnpack or {}).items()) or "none"
-        off = "-" if result.off_xnnpack is None else off
-        rows.append([result.model, result.runtime, inputs, f"{result.bytes / 1e6:.2f}", *times, off])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def open_network(path: Path, threads: int = 1, free_size: int = FREE_SIZE) -> Network:
-    if path.suffix.lower() not in RUNTIMES:
-        raise HpeError(f"{path}: a model file ends in .tflite, .onnx or .keras")
-    name, module, load = RUNTIMES[path.suffix.lower()]
-    library = import_module(module)
-    start = time.perf_counter()
-    try:
-        with silenced_stderr():
-            network = load(library, path, threads, free_size)
-            network.run()
-    except Exception as error:  # the libraries share no exception type
-        reason = str(error).strip().partition("\n")[0]
-        raise HpeError(f"{path}: {name} cannot run this file ({reason})") from error
-    load_ms = 1000 * (time.perf_counter() - start)
-    return network._replace(runtime=f"{name} {import_module(module.partition('.')[0]).__version__}", load_ms=load_ms)
+                log.info("exporting %s to int8 %s", model, suffix)
+                export_model(model, file)
+            yield str(model), file, runtime
+    if unused:
+        raise HpeError(f"{unused[0]} reads {RUNTIME_SUFFIXES[unused[0].name]} files, and none was given")
 
 
-def _open_tflite(litert: Any, path: Path, threads: int, free_size: int) -> Network:
-    interpreter = litert.Interpreter(model_path=str(path), num_threads=threads)
-    inputs = {
-        source["index"]: _sample(source["shape_signature"].tolist(), source["dtype"], free_size)
-        for source in interpreter.get_input_details()
+def _cases(
+    files: list[tuple[str, Path, Runtime]], threads: Sequence[int], batches: Sequence[int], free_size: int
+) -> Iterator[tuple[str, Case]]:
+    paths = dict.fromkeys(path for _, path, _ in files)
+    graphs = {path: isolated(read_graph, (path, free_size), f"{path}: it crashes its runtime") for path in paths}
+    for (name, path, runtime), count, batch in itertools.product(files, threads, batches):
+        case = Case(path, graphs[path], runtime, count, batch, free_size)
+        if batch // case.calls * sum(math.prod(source.shape) for source in case.graph.inputs) > MAX_INPUT_VALUES:
+            raise HpeError(f"{name}: a batch is limited to {MAX_INPUT_VALUES:,} values; lower --batch or --size")
+        yield name, case
+
+
+def _pose_models(cases: Sequence[Case]) -> dict[int, InRuntime]:
+    """By row, those cases that are our pose models, at the first batch size."""
+    models = {path: _described(path) for path in dict.fromkeys(case.path for case in cases)}
+    return {
+        row: InRuntime(model, open_case(replace(case, batch=1)))
+        for row, case in enumerate(cases)
+        if case.batch == cases[0].batch and (model := models[case.path]) and model.info.output != "detections"
     }
-    for index, values in inputs.items():
-        interpreter.resize_tensor_input(index, values.shape)
-    interpreter.allocate_tensors()
-    for index, values in inputs.items():
-        interpreter.set_tensor(index, values)
-    return Network(interpreter.invoke, [list(values.shape) for values in inputs.values()], off_xnnpack(interpreter))
 
 
-def _open_onnx(onnxruntime: Any, path: Path, threads: int, free_size: int) -> Network:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Idle threads that spin would take cores from the next model's turn.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    inputs = {}
-    for source in session.get_inputs():
-        element = source.type.removeprefix("tensor(").removesuffix(")")
-        inputs[source.name] = _sample(source.shape, "float32" if element == "float" else element, free_size)
-    return Network(lambda: session.run(None, inputs), [list(values.shape) for values in inputs.values()])
+def _described(path: Path) -> Model | None:
+    try:
+        return load_model(path)
+    except HpeError:  # it runs, so it is someone else's, or compiled for an accelerator
+        return None
 
 
-RUNTIMES = {
-    ".tflite": ("LiteRT", "ai_edge_litert.interpreter", _open_tflite),
-    ".onnx": ("ONNX Runtime", "onnxruntime", _open_onnx),
-}
+def _network_key(case: Case) -> tuple[Path, str]:
+    """Cases that share this give the same answers."""
+    return case.path, repr(case.runtime)
 
 
-def _sample(shape: list, dtype: Any, free_size: int) -> np.ndarray:
-    """Make an input: random pixels, floats below one, or zeros for wide integers, which may be indices."""
-    sizes = [
-        size if isinstance(size, int) and size > 0 else free_size if axis else 1 for axis, size in enumerate(shape)
-    ]
-    values = np.random.default_rng(0).random(sizes)
-    return np.asarray(values * 127 if np.dtype(dtype).itemsize == 1 else values).astype(dtype)
+def _accuracies(models: dict[int, InRuntime], data: str | Path) -> dict[tuple[Path, str], Accuracy]:
+    from hpe_tf.evaluation.scoring import evaluate
+
+    distinct = {_network_key(model.network.case): model for model in models.values()}
+    scores = {key: evaluate(data, model) for key, model in distinct.items()}
+    return {key: Accuracy(score.protocol, score.count, score.mae, score.geodesic) for key, score in scores.items()}
 
 
-def off_xnnpack(interpreter: Any) -> dict[str, int]:
-    """Count the operators that an allocated LiteRT interpreter runs outside its delegate.
-
-    LiteRT lists the file's operators, then a DELEGATE node for each run of them that it has replaced. So the operators
-    still in use are those met on the way back from the outputs, where a tensor's last producer counts.
-    """
-    producers = {output: node for node in interpreter._get_ops_details() for output in node["outputs"]}
-    pending = [result["index"] for result in interpreter.get_output_details()]
-    used = {}
-    while pending:
-        node = producers.get(pending.pop())
-        if node and node["index"] not in used:
-            used[node["index"]] = node["op_name"]
-            pending.extend(node["inputs"])
-    return dict(Counter(name for name in used.values() if name != "DELEGATE"))
+def _row(name: str, case: Case, loading: Loading, ms: np.ndarray) -> Benchmark:
+    p50, p90, p99 = np.percentile(ms, [50, 90, 99]).tolist()
+    return Benchmark(
+        model=name,
+        runtime=str(case.runtime),
+        runtime_version=case.runtime.version,
+        threads=case.threads,
+        batch=case.batch,
+        calls=case.calls,
+        inputs=[source.batch_shape(case.batch) for source in case.graph.inputs],
+        bytes=case.path.stat().st_size,
+        macs=case.graph.macs,
+        load_ms=loading.ms,
+        peak_bytes=loading.peak_bytes,
+        p50_ms=p50,
+        p90_ms=p90,
+        p99_ms=p99,
+        per_second=1000 * case.batch / float(ms.mean()),
+        runs=len(ms),
+        off_delegate=loading.off_delegate,
+    )

@@ -1,8 +1,6 @@
 """Exporting a network, and proving that the file gives the network's answers before it is put in place."""
 
 import itertools
-import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,17 +12,29 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 
 from hpe_tf.deploy.drift import measure_for
-from hpe_tf.deploy.formats import Format, Part, Precision
+from hpe_tf.deploy.formats import SUFFIXES, Format, Part, Precision
+from hpe_tf.deploy.isolation import isolated
+from hpe_tf.deploy.packing import attach_detector, packed
 from hpe_tf.deploy.samples import Images, Samples, sample_inputs
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
+from hpe_tf.runtime.batch.paths import check_outputs
 from hpe_tf.runtime.info import DETECTOR_KEY, POSE_OUTPUTS, ModelInfo
-from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_FILES, load_model, resolve_model, silenced_stderr
+from hpe_tf.runtime.model_file import (
+    RUN_DETECTOR,
+    RUN_EXPORT,
+    RUN_FILES,
+    SHIPPED_NAMES,
+    load_model,
+    resolve_model,
+    silenced_stderr,
+)
 
 if TYPE_CHECKING:
     import keras
 
 CHECKED_SHARE = 0.25
+CONVERTED = ".tflite", ".onnx"
 
 
 @dataclass(frozen=True)
@@ -60,48 +70,75 @@ def export_model(
     calibration: str | Path | Samples | None = None,
     tolerance: float | None = None,
     only: Part | None = None,
+    size: tuple[int, int] | None = None,
 ) -> Exported:
     """Export "default", "large", a run folder or a .keras file to `path`, whose suffix names the format.
 
     If the run has its own detector, the file carries it, unless `only` asks for one of the two networks.
     `calibration` is a data set that `read_faces` knows, or arrays. Without it, the run's stored `Samples` and the
     bundled renders serve. If the mean drift is above `tolerance`, by default that in `deploy.drift`, this raises
-    HpeError and leaves `path` as it was.
+    HpeError and leaves `path` as it was. `size` is the width and height of a detector's input in a C array.
     """
-    path = Path(path)
+    path, source = Path(path), resolve_model(model)
     _check_target(path, format, precision)
-    run = _run_folder(model)
-    if calibration is None and run:
+    run = source.parent if source.name in RUN_FILES else None
+    detector = _own_detector(run, only)
+    if run and detector and only:
+        check_outputs([path], [run / RUN_EXPORT])  # it would lose a network
+    if run and calibration is None:
         calibration = Samples.load(run)
-    detector = None if only == "pose" else _own_detector(run)
 
-    def export(source: str | Path, target: Path, limit: float | None) -> Exported:
+    def export(network_file: str | Path, target: Path, limit: float | None) -> Exported:
         with silenced_stderr():  # TensorFlow's start-up notices
             from hpe_tf.nets.saving import load_network
 
-            network, info = load_network(source)
+            network, info = load_network(network_file)
         return write_export(network, info, target, precision, sample_inputs(info, calibration), limit)
 
     if only == "detector":
-        return export(detector or "detector", path, tolerance)
-    if detector is None:
+        model = detector or (model if load_model(source).info.output == "detections" else "detector")
+    carries, header = detector is not None and only is None, path.suffix.lower() == SUFFIXES["c"]
+    _check_header(path, carries, size)
+    if not (carries or header):
         return export(model, path, tolerance)
     with tempfile.TemporaryDirectory() as folder:
-        pose = export(model, Path(folder, path.name), tolerance)
-        carried = export(detector, Path(folder, f"detector{path.suffix}"), None)
-        attach_detector(pose.path, carried.path, path)
-    return replace(pose, path=path, size=path.stat().st_size, detector=replace(carried, path=path))
+        first = export(model, Path(folder, path.stem + (".tflite" if header else path.suffix)), tolerance)
+        if header:
+            return replace(first, path=path, size=repack(first.path, path, size=size))
+        assert detector
+        carried = export(detector, first.path.with_stem(f"{path.stem}'s detector"), None)
+        attach_detector(first.path, carried.path, path)
+    return replace(first, path=path, size=path.stat().st_size, detector=replace(carried, path=path))
 
 
-def attach_detector(pose: Path, detector: Path, path: Path) -> None:
-    """Write to `path` the exported `pose` model with the exported `detector` inside. All three have one format."""
-    if len({file.suffix.lower() for file in (pose, detector, path)}) > 1:
-        raise HpeError(f"{pose}, {detector} and {path} must have one format")
-    _check_target(path, None, "int8")
-    if [load_model(file).info.output == "detections" for file in (pose, detector)] != [False, True]:
-        raise HpeError(f"{pose} must be a pose model, and {detector} a face detector")
+def is_exported(model: str | Path) -> bool:
+    """Say whether `model` is a .tflite or .onnx file's own path, with no Keras network to export."""
+    return model not in SHIPPED_NAMES and Path(model).is_file() and Path(model).suffix.lower() in CONVERTED
+
+
+def repack(source: Path, path: Path, only: Part | None = None, size: tuple[int, int] | None = None) -> int:
+    """Write `only` one network of an exported file, or a .tflite file as a C header. Return the model's bytes."""
+    header, suffix = path.suffix.lower() == SUFFIXES["c"], source.suffix.lower()
+    if not (header and suffix == ".tflite") and not (only and path.suffix.lower() == suffix):
+        raise HpeError(f"{source} is already exported; another format or precision needs its run folder or .keras file")
+    check_outputs([path], [source])
+    model, content = load_model(source), source.read_bytes()
+    _check_header(path, model.detector_file is not None and only is None, size)
+    info = model.info
+    if only == "detector" and info.output != "detections":
+        if not (own := model.own_detector()) or not model.detector_file:
+            raise HpeError(f"{source} carries no detector; for the built-in one, run hpe export detector")
+        content, info = model.detector_file, own.info
+    elif model.detector_file:
+        content = packed(content, suffix)
     with replacing(path) as partial:
-        partial.write_bytes(_converter(path).with_metadata(pose.read_bytes(), DETECTOR_KEY, detector.read_bytes()))
+        if header:
+            from hpe_tf.deploy.c_array import c_header
+
+            partial.write_text(c_header(content, info, path.stem, size), "ascii")
+        else:
+            partial.write_bytes(content)
+    return len(content)
 
 
 def write_export(
@@ -116,6 +153,7 @@ def write_export(
     from hpe_tf.nets.variants import plain
 
     path = Path(path)
+    check_suffix(path, CONVERTED)
     _check_target(path, None, precision)
     if len(images) < 2:
         raise HpeError(f"an export needs two images or more, to calibrate and to check it; got {len(images)}")
@@ -130,13 +168,13 @@ def write_export(
         expected = [network.predict(batch.astype(np.float32), verbose=0) for batch in checks]
         if not all(np.isfinite(output).all() for output in expected):
             raise HpeError(f"{path.name} was not written: the network gives NaN or infinity, so its training diverged")
-        content = _converter(path).convert(network, info, precision, calibration)
+        content = packed(_converter(path).convert(network, info, precision, calibration), path.suffix)
     measure = measure_for(info)
     limit = measure.tolerances[precision] if tolerance is None else tolerance
     with replacing(path) as partial:
         partial.write_bytes(content)
-        if _crashes_its_runtime(partial):
-            raise HpeError(f"{path.name} was not written: it crashes its runtime in {precision}; did training diverge?")
+        # LiteRT aborts on the absurd int8 scales of a run that has diverged.
+        isolated(_loads, partial, f"{path.name} was not written: in {precision} it crashes its runtime")
         actual = map(load_model(partial), checks)
         drift = np.concatenate([measure.drift(*outputs, info) for outputs in zip(expected, actual, strict=True)])
         if not drift.mean() <= limit:
@@ -151,38 +189,45 @@ def _batches(images: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [np.stack(list(group)) for _, group in itertools.groupby(sorted(images, key=np.shape), np.shape)]
 
 
-def _run_folder(model: str | Path) -> Path | None:
-    path = resolve_model(model)
-    return path.parent if path.name in RUN_FILES else None
-
-
-def _own_detector(run: Path | None) -> Path | None:
+def _own_detector(run: Path | None, only: Part | None) -> Path | None:
     """Return the Keras file of a run's adapted detector."""
     if run is None:
         return None
     if (run / RUN_DETECTOR).is_file():
         return run / RUN_DETECTOR
-    if (run / RUN_FILES[0]).is_file() and load_model(run).detector_file:
+    export = run / RUN_EXPORT
+    if only != "pose" and export.is_file() and DETECTOR_KEY.encode() in export.read_bytes():
         raise HpeError(f"{run} has its own detector, but {RUN_DETECTOR} is missing; restore it, or use --only pose")
     return None
 
 
-def _crashes_its_runtime(path: Path) -> bool:
-    """Load the file in another process, because LiteRT aborts on absurd int8 scales."""
-    program = "import sys; from hpe_tf.runtime.model_file import load_model; load_model(sys.argv[1])"
-    return subprocess.run([sys.executable, "-c", program, path], capture_output=True).returncode < 0
+def _loads(path: Path) -> bool:
+    return bool(load_model(path))
 
 
 def _check_target(path: Path, format: Format | None, precision: Precision) -> None:
-    suffixes = [f".{name}" for name in ([format] if format else get_args(Format))]
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise HpeError(f"{path}: the output must be a file whose name ends in {' or '.join(suffixes)}")
+    if format is not None and format not in SUFFIXES:
+        raise HpeError(f"unknown format {format!r}; use one of {', '.join(SUFFIXES)}")
+    check_suffix(path, [SUFFIXES[format]] if format else list(SUFFIXES.values()))
     if precision not in get_args(Precision):
         raise HpeError(f"unknown precision {precision!r}; use one of {', '.join(get_args(Precision))}")
 
 
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise HpeError(f"{path}: the output must be a file whose name ends in {' or '.join(suffixes)}")
+
+
+def _check_header(path: Path, two_networks: bool, size: tuple[int, int] | None) -> None:
+    if path.suffix.lower() != SUFFIXES["c"]:
+        if size:
+            raise HpeError("--size is for a detector's C array; in other formats its size is free")
+    elif two_networks:
+        raise HpeError("this model has its own detector, and a C array holds one network; use --only pose or detector")
+
+
 def _converter(path: Path) -> ModuleType:
-    """Import `deploy.tflite` or `deploy.onnx`, which have the same two functions."""
+    """Import `deploy.tflite` or `deploy.onnx`, which each have a `convert`."""
     import keras
 
     if keras.backend.backend() != "tensorflow":

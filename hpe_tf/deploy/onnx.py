@@ -1,6 +1,5 @@
 """From a Keras network to an ONNX file with raw uint8 NHWC input, a free batch size and one float32 output."""
 
-import base64
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -28,14 +27,6 @@ def convert(network: keras.Model, info: ModelInfo, precision: Precision, images:
         _halve_weights(model.graph)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json().decode()})
     onnx.checker.check_model(model)
-    return model.SerializeToString()
-
-
-def with_metadata(content: bytes, name: str, value: bytes) -> bytes:
-    """Return an .onnx file with one metadata entry added or replaced. ONNX stores text, so `value` goes in base64."""
-    model = onnx.load_from_string(content)
-    entries = {entry.key: entry.value for entry in model.metadata_props}
-    onnx.helper.set_model_props(model, entries | {name: base64.b64encode(value).decode()})
     return model.SerializeToString()
 
 

@@ -1,6 +1,5 @@
 """Network inputs on which to calibrate and check an export."""
 
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.runtime.detector import LARGEST_FACE, pyramid
 from hpe_tf.runtime.info import ModelInfo
+from hpe_tf.runtime.model_file import blamed_on, check_unpacked_size
 
 COUNT = 400
 OWN_SHARE, HIDDEN_SHARE = 0.75, 0.05
@@ -53,11 +53,12 @@ class Samples:
         path = run / RUN_SAMPLES
         if not path.is_file():
             return None
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                return cls(arrays["crops"], [arrays[name] for name in arrays if name != "crops"])
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise HpeError(f"{path} is damaged; delete it, or give --calibration") from error
+        with (
+            blamed_on(path, "it is damaged; delete it, or give --calibration"),
+            np.load(path, allow_pickle=False) as arrays,
+        ):
+            check_unpacked_size(arrays.zip)
+            return cls(arrays["crops"], [arrays[name] for name in arrays if name != "crops"])
 
 
 def sample_inputs(info: ModelInfo, data: str | Path | Samples | None = None) -> list[np.ndarray]:

@@ -10,11 +10,11 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.tools import flatbuffer_utils
 
 # The public converter cannot leave chosen layers in float. This is the function that it calls.
 from tensorflow.lite.python.convert import mlir_quantize
 
+from hpe_tf.deploy.flatbuffer import operator_name, pack, set_metadata, unpack
 from hpe_tf.deploy.formats import INPUT_NAME, OUTPUT_NAME, Precision
 from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
 
@@ -30,15 +30,7 @@ def convert(network: keras.Model, info: ModelInfo, precision: Precision, images:
         model = _quantise(model, images)
     _take_uint8(model)
     _describe(model, info)
-    return _pack(model)
-
-
-def _unpack(content: bytes) -> schema.ModelT:
-    return flatbuffer_utils.read_model_from_bytearray(bytearray(content))
-
-
-def _pack(model: schema.ModelT) -> bytes:
-    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
+    return pack(model)
 
 
 def _convert(network: keras.Model, half: bool) -> schema.ModelT:
@@ -49,7 +41,7 @@ def _convert(network: keras.Model, half: bool) -> schema.ModelT:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.target_spec.supported_types = [tf.float16]
     with contextlib.redirect_stdout(io.StringIO()):  # Keras lists every variable that it saves
-        model = _unpack(converter.convert())
+        model = unpack(converter.convert())
     for index, tensor in enumerate(model.subgraphs[0].tensors):
         tensor.name = f"t{index}"  # unique, and far shorter than the converter's list of fused layers
     return model
@@ -62,7 +54,7 @@ def _quantise(model: schema.ModelT, images: Sequence[np.ndarray]) -> schema.Mode
         tensor.quantization = schema.QuantizationParametersT()
         tensor.quantization.min, tensor.quantization.max = [low], [high]
     head = [graph.tensors[index].name for index in _head(model, graph.outputs[0])]
-    return _unpack(mlir_quantize(_pack(model), denylisted_nodes=head))
+    return unpack(mlir_quantize(pack(model), denylisted_nodes=head))
 
 
 def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, tuple[float, float]]:
@@ -70,11 +62,11 @@ def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, tup
 
     TensorFlow's calibrator lets operators work in place, and so mixes an operator's output into its input's range.
     """
-    probe = _unpack(_pack(model))
+    probe = unpack(pack(model))
     graph = probe.subgraphs[0]
     results = (index for operator in graph.operators for index in operator.outputs)
     graph.outputs = [index for index in results if graph.tensors[index].type == schema.TensorType.FLOAT32]
-    interpreter = Interpreter(model_content=_pack(probe))
+    interpreter = Interpreter(model_content=pack(probe))
     seen: dict[int, list] = {index: [] for index in graph.outputs}
     for image in sorted(images, key=np.shape):
         interpreter.resize_tensor_input(graph.inputs[0], (1, *image.shape))
@@ -96,7 +88,7 @@ def _head(model: schema.ModelT, output: int) -> Iterator[int]:
     for operator in model.subgraphs[0].operators:
         if output in operator.outputs:
             yield output
-            if flatbuffer_utils.opcode_to_name(model, operator.opcodeIndex) not in WEIGHTED:
+            if operator_name(model, operator) not in WEIGHTED:
                 for source in operator.inputs:
                     yield from _head(model, source)
 
@@ -132,22 +124,4 @@ def _describe(model: schema.ModelT, info: ModelInfo) -> None:
     ):
         graph.tensors[index].name = entry.name = name
         entry.tensorIndex = index
-    _set_metadata(model, METADATA_KEY, info.to_json())
-
-
-def with_metadata(content: bytes, name: str, value: bytes) -> bytes:
-    """Return a .tflite file with one metadata entry added or replaced."""
-    model = _unpack(content)
-    _set_metadata(model, name, value)
-    return _pack(model)
-
-
-def _set_metadata(model: schema.ModelT, name: str, value: bytes) -> None:
-    for old in [entry for entry in model.metadata if entry.name == name.encode()]:
-        model.buffers[old.buffer].data = None
-        model.metadata.remove(old)
-    metadata, buffer = schema.MetadataT(), schema.BufferT()
-    metadata.name, metadata.buffer = name, len(model.buffers)
-    buffer.data = np.frombuffer(value, np.uint8)
-    model.metadata.append(metadata)
-    model.buffers.append(buffer)
+    set_metadata(model, METADATA_KEY, info.to_json())

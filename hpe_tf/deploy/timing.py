@@ -1,17 +1,27 @@
-"""Timing several jobs fairly on a machine whose speed wanders, and naming that machine."""
+"""Timing several jobs fairly on a machine whose speed wanders, and one job as the machine warms up."""
 
-import os
-import platform
-import re
 import time
+from array import array
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
+
+from hpe_tf.deploy.machine import celsius, megahertz
 
 TURN_SECONDS = 0.02
 WARM_UP_ROUNDS = 3
 MIN_ROUNDS = 5
+WINDOWS = 10
+
+
+@dataclass(frozen=True)
+class Window:
+    seconds: float
+    """When it ended, from the start of the run. The sensors were read then."""
+    p50_ms: float
+    celsius: float | None
+    megahertz: float | None
 
 
 def time_interleaved(jobs: Sequence[Callable[[], object]], seconds: float) -> list[np.ndarray]:
@@ -22,25 +32,26 @@ def time_interleaved(jobs: Sequence[Callable[[], object]], seconds: float) -> li
     for _ in range(WARM_UP_ROUNDS):
         for job in jobs:
             _turn(job)
-    rounds: list[list[list[float]]] = []
+    rounds: list[list[np.ndarray]] = []
     deadline = time.perf_counter() + seconds * len(jobs)
     while len(rounds) < MIN_ROUNDS or time.perf_counter() < deadline:
         rounds.append([_turn(job) for job in jobs])
     return [1000 * np.concatenate(turns) for turns in zip(*rounds, strict=True)]
 
 
-def _turn(job: Callable[[], object]) -> list[float]:
+def time_sustained(job: Callable[[], object], seconds: float) -> list[Window]:
+    """Run one job without a pause, and report each of WINDOWS equal parts of that time."""
+    start, windows = time.perf_counter(), []
+    for _ in range(WINDOWS):
+        median = 1000 * float(np.median(_turn(job, seconds / WINDOWS)))
+        windows.append(Window(time.perf_counter() - start, median, celsius(), megahertz()))
+    return windows
+
+
+def _turn(job: Callable[[], object], seconds: float = TURN_SECONDS) -> np.ndarray:
     job()  # refills the caches that the previous job emptied
-    stamps = [time.perf_counter()]
-    while stamps[-1] - stamps[0] < TURN_SECONDS:
+    stamps = array("d", [time.perf_counter()])
+    while len(stamps) < 2 or stamps[-1] - stamps[0] < seconds:
         job()
         stamps.append(time.perf_counter())
-    return np.diff(stamps).tolist()
-
-
-def hardware() -> str:
-    """Name the processor, or the board on a Raspberry Pi, with its core count and system."""
-    cpuinfo = Path("/proc/cpuinfo")
-    names = re.findall(r"^(?:model name|Model)\s*: (.+)", cpuinfo.read_text() if cpuinfo.exists() else "", re.MULTILINE)
-    processor = names[-1] if names else platform.processor() or "unknown processor"
-    return f"{processor}, {os.cpu_count()} cores, {platform.system()} {platform.machine()}"
+    return np.diff(stamps)

@@ -1,6 +1,7 @@
 """What a model file says about itself. It is stored as JSON under the name `METADATA_KEY` in every format."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -9,6 +10,7 @@ from hpe_tf.geometry.euler import Convention
 from hpe_tf.geometry.landmarks import LANDMARK_COUNT
 
 FORMAT_VERSION = 1
+MAX_INPUT_SIZE, MAX_CROP_MARGIN = 4096, 100
 METADATA_KEY = "hpe_tf.json"
 DETECTOR_KEY = "hpe_tf.detector"
 """A pose model's own face detector: a whole file of the same format, in the metadata. In ONNX it is in base64."""
@@ -32,13 +34,23 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     - "detections": a face detector's maps. `crop_margin` and `convention` do not apply.
     """
 
-    input_size: int
-    crop_margin: float
+    input_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_INPUT_SIZE)]
+    crop_margin: Annotated[float, msgspec.Meta(gt=0, le=MAX_CROP_MARGIN)]
     output: Output
     convention: Convention = "aflw2000"
     colour: Literal["RGB"] = "RGB"
     trained_on: tuple[str, ...] = ()
     format_version: int = FORMAT_VERSION
+
+    def check_shapes(self, source: Sequence[object], result: Sequence[object]) -> None:
+        """Raise unless a pose network's input and output have the shapes described. A free size is not an int."""
+        if self.output == "detections":
+            return
+        width = next(width for width, output in POSE_OUTPUTS.items() if output == self.output)
+        for shape, described in (source, (self.input_size, self.input_size, 3)), (result, (width,)):
+            sizes = zip(shape[1:], described, strict=False)
+            if len(shape) != 1 + len(described) or any(isinstance(size, int) and size != due for size, due in sizes):
+                raise HpeError(f"the network has a shape of {tuple(shape[1:])} where its description says {described}")
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
@@ -48,7 +60,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
         try:
             refuse_newer("the model", msgspec.json.decode(text, type=_Version).format_version, FORMAT_VERSION)
             return msgspec.json.decode(text, type=cls)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise HpeError(f"the model's description is damaged: {error}") from None
 
 

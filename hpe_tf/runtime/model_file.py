@@ -15,12 +15,16 @@ from pathlib import Path
 import numpy as np
 
 from hpe_tf.errors import HpeError
+from hpe_tf.limits import MAX_MODEL_BYTES
 from hpe_tf.runtime.info import DETECTOR_KEY, METADATA_KEY, ModelInfo
+from hpe_tf.runtime.seal import is_broken
 
 SHIPPED = Path(__file__).parent.parent / "models"
 SHIPPED_NAMES = ("default", "large", "detector")
-RUN_FILES = ("model.tflite", "model.keras")
-RUN_DETECTOR = "detector.keras"
+RUN_EXPORT, RUN_KERAS, RUN_DETECTOR = "model.tflite", "model.keras", "detector.keras"
+RUN_FILES = RUN_EXPORT, RUN_KERAS
+MAX_REASON = 300
+ONNX_FATAL_ONLY = 4  # it would log each error as well as raise it
 
 
 class Model(ABC):
@@ -58,25 +62,51 @@ def load_model(model: str | Path, threads: int = 1) -> Model:
     if threads < 1:
         raise HpeError(f"threads must be 1 or more, not {threads}")
     path = resolve_model(model)
+    loaded, beside = _load(path, read_model(path), threads), path.with_name(RUN_DETECTOR)
+    if path.name == RUN_KERAS and loaded.info.output != "detections" and beside.is_file():
+        loaded.detector_file = read_model(beside)
+    return loaded
+
+
+def read_model(path: Path) -> bytes:
+    """Return a model file's bytes, if its name, size and checksum are in order."""
     if path.suffix.lower() not in FORMATS:
         raise HpeError(f"{path}: a model file ends in .tflite, .onnx or .keras")
-    return _load(path, path.read_bytes(), threads)
+    _check_size(path, path.stat().st_size)
+    content = path.read_bytes()
+    if not content or is_broken(content):
+        raise HpeError(f"{path}: the file is {'damaged' if content else 'empty'}; copy or export it again")
+    return content
+
+
+def check_unpacked_size(archive: zipfile.ZipFile) -> None:
+    _check_size("unpacked, it", sum(member.file_size for member in archive.infolist()))
+
+
+def _check_size(what: object, size: int) -> None:
+    if size > MAX_MODEL_BYTES:
+        raise HpeError(f"{what} has {size / 1e9:.1f} GB, and models are limited to {MAX_MODEL_BYTES / 1e9:g} GB")
 
 
 def _load(path: Path, content: bytes, threads: int) -> Model:
-    try:
+    with blamed_on(path, "not a model that can be loaded"):
         model = FORMATS[path.suffix.lower()](content, threads)
-        model.path = path
-        if path.name == RUN_FILES[1] and model.info.output != "detections" and path.with_name(RUN_DETECTOR).is_file():
-            model.detector_file = path.with_name(RUN_DETECTOR).read_bytes()
-        return model
+    model.path = path
+    return model
+
+
+@contextmanager
+def blamed_on(path: Path, problem: str) -> Iterator[None]:
+    """Turn whatever a runtime raises in the block into one line about `path`."""
+    try:
+        yield
     except HpeError as error:
         raise HpeError(f"{path}: {error}") from None
-    except (ImportError, OSError):
+    except ModuleNotFoundError:
         raise
-    except Exception as error:  # the three libraries share no exception type
-        reason = str(error).strip().partition("\n")[0]
-        raise HpeError(f"{path}: not a model that can be loaded ({reason})") from error
+    except Exception as error:  # the libraries share no exception type
+        reason = str(error).strip().partition("\n")[0][:MAX_REASON]
+        raise HpeError(f"{path}: {problem} ({reason})") from error
 
 
 class LiteRtModel(Model):
@@ -93,6 +123,7 @@ class LiteRtModel(Model):
         (source,), (result,) = self.interpreter.get_input_details(), self.interpreter.get_output_details()
         if (source["dtype"], result["dtype"]) != (np.uint8, np.float32):
             raise HpeError("the model must take uint8 and give float32")
+        self.info.check_shapes(source["shape"].tolist(), result["shape"].tolist())
         self._input, self._output, self._shape = source["index"], result["index"], tuple(source["shape"][1:].tolist())
         self._lock = threading.Lock()
 
@@ -117,12 +148,16 @@ class OnnxModel(Model):
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        options.intra_op_num_threads, options.log_severity_level = threads, ONNX_FATAL_ONLY
+        self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"], enable_fallback=False)
         metadata = self.session.get_modelmeta().custom_metadata_map
         self.info = _described(metadata.get(METADATA_KEY))
         self.detector_file = base64.b64decode(metadata.get(DETECTOR_KEY, "")) or None
-        self._input = self.session.get_inputs()[0].name
+        (source,), (result,) = self.session.get_inputs(), self.session.get_outputs()
+        if (source.type, result.type) != ("tensor(uint8)", "tensor(float)"):
+            raise HpeError("the model must take uint8 and give float32")
+        self.info.check_shapes(source.shape, result.shape)
+        self._input = source.name
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         return self.session.run(None, {self._input: images})[0]
@@ -135,6 +170,9 @@ class KerasModel(Model):
 
     def __init__(self, content: bytes, threads: int) -> None:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_unpacked_size(archive)
+            if archive.testzip():
+                raise HpeError("the file is damaged; copy it again")
             text = archive.read(METADATA_KEY) if METADATA_KEY in archive.namelist() else None
         self.info = _described(text)
         with silenced_stderr(), tempfile.TemporaryDirectory() as folder:  # TensorFlow's start-up notices
@@ -143,6 +181,7 @@ class KerasModel(Model):
             path = Path(folder, "model.keras")  # Keras loads only from a path
             path.write_bytes(content)
             self.network = keras.saving.load_model(path, compile=False, safe_mode=True)
+        self.info.check_shapes(self.network.input_shape, self.network.output_shape)
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         batches = (images[start : start + self.BATCH] for start in range(0, len(images), self.BATCH))

@@ -1,28 +1,35 @@
 import json
+import shutil
 import subprocess
 import sys
 
 import cv2
 import keras
 import numpy as np
+import onnx
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
+from hpe_tf import Estimator
 from hpe_tf.cli.main import app
 from hpe_tf.deploy import samples, tflite
 from hpe_tf.deploy.bench import bench
-from hpe_tf.deploy.export import export_model, write_export
+from hpe_tf.deploy.export import export_model, repack, write_export
+from hpe_tf.deploy.packing import attach_detector
+from hpe_tf.deploy.runtimes import Runtime
+from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
 from hpe_tf.nets.detector import detector_network
 from hpe_tf.nets.edge import edge_network
 from hpe_tf.nets.saving import save_network
 from hpe_tf.nets.variants import for_training
 from hpe_tf.runtime.info import SCORE, ModelInfo
-from hpe_tf.runtime.model_file import load_model
+from hpe_tf.runtime.model_file import SHIPPED, load_model
 
 INFO = ModelInfo(input_size=16, crop_margin=1.3, output="face", trained_on=("nothing",))
+DETECTOR = ModelInfo(input_size=192, crop_margin=1, output="detections")
 IMAGES = np.random.default_rng(0).integers(0, 256, (32, 16, 16, 3), np.uint8)
 
 
@@ -44,6 +51,14 @@ def run(network, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def adapted(run, tmp_path_factory):
+    folder = shutil.copytree(run, tmp_path_factory.mktemp("adapted") / "run")
+    save_network(detector_network((16, 16, 16, 16), (0, 0, 0, 1)), DETECTOR, folder / "detector.keras")
+    Samples(IMAGES, [np.full((height, 90, 3), 7, np.uint8) for height in (50, 70)]).save(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
 def exports(network, tmp_path_factory):
     folder, mixed = tmp_path_factory.mktemp("exports"), for_training(network, "mixed_float16")
     names = [(precision, suffix) for precision in ("fp32", "fp16", "int8") for suffix in ("tflite", "onnx")]
@@ -54,6 +69,10 @@ def exports(network, tmp_path_factory):
 def few_samples(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("HPE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setattr(samples, "COUNT", 20)
+
+
+def hpe(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
 
 
 def degrees_between(a, b):
@@ -97,13 +116,14 @@ def test_other_programs_can_run_the_files(exports, precision):
 
 
 def test_a_base_install_benches_them_and_all_of_each_is_on_xnnpack(exports):
-    without_training = "import sys; sys.modules.update(tensorflow=None, keras=None, onnxruntime=None, scipy=None)"
-    paths = [str(exported.path) for (_, suffix), exported in exports.items() if suffix == "tflite"]
+    without_training = "import sys; sys.modules.update(tensorflow=None, keras=None, onnx=None, matplotlib=None)"
+    paths = [str(exported.path) for (p, suffix), exported in exports.items() if suffix == "tflite" or p == "int8"]
     command = [sys.executable, "-c", f"{without_training}; from hpe_tf.cli.main import main; main()"]
     result = subprocess.run([*command, "bench", *paths, "--seconds", "0", "--json"], capture_output=True, check=True)
-    assert [(model["model"], model["off_xnnpack"]) for model in json.loads(result.stdout)["models"]] == [
-        (path, {}) for path in paths
-    ]
+    rows = json.loads(result.stdout)["models"]
+    assert [row["model"] for row in rows] == paths
+    assert [row["off_delegate"] for row in rows] == [{}, {}, {}, None]
+    assert {row["macs"] for row in rows} == {8 * 8 * 16 * 27 + 4 * 4 * 32 * 9 * (16 + 32) + 512 * 32 + 32 * 143}
 
 
 @pytest.mark.parametrize("suffix", ["tflite", "onnx"])
@@ -135,9 +155,22 @@ def test_a_diverged_network_is_refused(tmp_path):
 
 
 def test_the_command_exports_a_run_folder(run, tmp_path, few_samples):
-    result = CliRunner().invoke(app, ["export", str(run), "--format", "tflite", "-o", str(tmp_path / "m.tflite")])
-    assert result.stdout.startswith(f"{tmp_path / 'm.tflite'}: int8, 0.0"), result.exception
-    assert load_model(tmp_path / "m.tflite").info == INFO
+    result = hpe("export", run, "--format", "c", "-o", tmp_path / "m.h")
+    assert result.stdout.startswith(f"{tmp_path / 'm.h'}: int8, 0.0"), result.exception
+    assert "#define HPE_M_INPUT_WIDTH 16\n" in (tmp_path / "m.h").read_text()
+
+
+def test_a_run_folder_is_timed_as_its_int8_export(run, exports, few_samples):
+    results = bench([run], [Runtime("litert"), Runtime("opencv")], seconds=0)
+    sizes = [exports["int8", suffix].size for suffix in ("tflite", "onnx")]
+    assert [result.bytes for result in results] == pytest.approx(sizes, rel=0.02)
+    assert [file.name for file in run.iterdir()] == ["model.keras"]
+
+
+def test_a_c_array_refuses_fp16(exports, tmp_path):
+    with pytest.raises(HpeError, match="cannot read fp16"):
+        repack(exports["fp16", "tflite"].path, tmp_path / "a.h")
+    assert not list(tmp_path.iterdir())
 
 
 def test_calibration_uses_the_users_faces_and_some_renders(tmp_path, few_samples):
@@ -148,14 +181,75 @@ def test_calibration_uses_the_users_faces_and_some_renders(tmp_path, few_samples
 
 
 @pytest.mark.parametrize("suffix", ["tflite", "onnx"])
-def test_a_detector_keeps_its_free_size(tmp_path, few_samples, suffix):
-    network = detector_network((16, 16, 16, 16), (0, 0, 0, 1))
-    save_network(network, ModelInfo(input_size=192, crop_margin=1, output="detections"), tmp_path / "detector.keras")
-    path = export_model(tmp_path / "detector.keras", tmp_path / f"detector.{suffix}").path
+def test_an_adapted_detector_travels_with_its_pose_model(adapted, tmp_path, few_samples, suffix):
+    exported = export_model(adapted, tmp_path / f"both.{suffix}")
+    assert "with its own detector" in str(exported)
     frame = np.random.default_rng(0).integers(0, 256, (1, 48, 80, 3), np.uint8)
-    np.testing.assert_allclose(load_model(path)(frame), network(frame.astype(np.float32)), atol=0.05)
-    (timed,) = bench([path], seconds=0, free_size=64)
-    assert timed.inputs == [[1, 64, 64, 3]] and not timed.off_xnnpack
+    expected = load_model(adapted / "detector.keras")(frame)
+    for model in (exported.path, adapted):
+        np.testing.assert_allclose(Estimator(model).detector.model(frame), expected, atol=0.05)
+    given = object()
+    assert Estimator(exported.path, detector=given).detector is given
+
+    detector, pose = tmp_path / f"detector.{suffix}", tmp_path / f"pose.{suffix}"
+    for path in (detector, pose):
+        assert hpe("export", exported.path, "--only", path.stem, "-o", path).exit_code == 0
+    np.testing.assert_allclose(load_model(detector)(frame), expected, atol=0.05)
+    assert load_model(pose).detector_file is None
+    assert np.array_equal(load_model(pose)(IMAGES), load_model(exported.path)(IMAGES))
+    for arguments, message in [
+        ((pose, tmp_path / f"a.{suffix}", "detector"), "carries no detector"),
+        ((exported.path, exported.path, "pose"), "also an input"),
+        ((exported.path, tmp_path / "a.h"), "holds one network|already exported"),
+    ]:
+        with pytest.raises(HpeError, match=message):
+            repack(*arguments)
+
+
+def test_a_run_never_loses_its_detector(adapted, tmp_path):
+    with pytest.raises(HpeError, match="also an input"):
+        export_model(adapted, adapted / "model.tflite", only="pose")
+    with pytest.raises(HpeError, match="holds one network"):
+        export_model(adapted, tmp_path / "a.h")
+    shutil.copy(adapted / "model.keras", tmp_path)
+    attach_detector(SHIPPED / "default.tflite", SHIPPED / "detector.tflite", tmp_path / "model.tflite")
+    with pytest.raises(HpeError, match=r"detector\.keras is missing"):
+        export_model(tmp_path, tmp_path / "a.onnx")
+
+
+def test_a_run_keeps_its_cameras_samples(adapted, few_samples, tmp_path):
+    stored = Samples.load(adapted)
+    crops = samples.sample_inputs(INFO, stored)
+    assert sum(any(np.array_equal(crop, own) for own in IMAGES) for crop in crops) == 15
+    assert sum(image.max() == 7 for image in samples.sample_inputs(DETECTOR, stored)) == 2
+    with pytest.raises(HpeError, match="needs uint8 images"):
+        samples.sample_inputs(INFO, Samples(IMAGES / 255))
+    content = (adapted / samples.RUN_SAMPLES).read_bytes()
+    for start in range(0, len(content), 997):
+        (tmp_path / samples.RUN_SAMPLES).write_bytes(content[:start] + b"\xff" * 9 + content[start + 9 :])
+        with pytest.raises(HpeError, match="damaged"):
+            Samples.load(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_any_damage_to_an_export_is_refused_or_harmless(exports, tmp_path, suffix):
+    content, random = exports["int8", suffix].path.read_bytes(), np.random.default_rng(0)
+    expected, path, refused = load_model(exports["int8", suffix].path)(IMAGES), tmp_path / f"a.{suffix}", 0
+    for place in random.integers(len(content), size=100):
+        for damaged in (content[:place], content[:place] + bytes([content[place] ^ 16]) + content[place + 1 :]):
+            path.write_bytes(damaged)
+            try:
+                assert np.array_equal(load_model(path)(IMAGES), expected)
+            except HpeError as error:
+                refused += "\n" not in str(error)
+    assert refused > 195
+
+
+def test_a_file_that_another_tool_has_rewritten_still_loads(exports, tmp_path):
+    model = onnx.load(exports["int8", "onnx"].path)
+    model.doc_string += "optimised elsewhere"
+    onnx.save(model, tmp_path / "a.onnx")
+    assert load_model(tmp_path / "a.onnx").info == INFO
 
 
 def test_wrong_names_are_refused(run, exports, tmp_path):
