@@ -9,6 +9,7 @@ import typer
 from hpe_tf.cli.bench import bench
 from hpe_tf.cli.eval import evaluate
 from hpe_tf.cli.export import export
+from hpe_tf.cli.label import label
 from hpe_tf.cli.predict import predict
 from hpe_tf.cli.render import render
 from hpe_tf.cli.train import train
@@ -17,7 +18,7 @@ from hpe_tf.limits import MAX_PHOTO_PIXELS
 
 TRAINING_MODULES = {
     *("filelock", "huggingface_hub", "keras", "matplotlib", "moderngl", "onnx", "onnxruntime", "safetensors"),
-    *("joblib", "scipy", "tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
+    *("h5py", "joblib", "scipy", "tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -32,6 +33,7 @@ app.command()(predict)
 app.command()(render)
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(label)
 app.command()(export)
 app.command()(bench)
 

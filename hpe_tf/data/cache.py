@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import mmap
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
+from hpe_tf.cores import core_count
 from hpe_tf.data.faces import Faces, chip_box
 from hpe_tf.errors import HpeError
 from hpe_tf.files import cache_folder, replacing
@@ -83,20 +83,11 @@ def _fingerprints(faces: Faces, size: int, margin: float) -> tuple[str, str]:
     identity = hashlib.sha256(repr((CACHE_VERSION, faces.kind, str(faces.root.resolve()), size, margin)).encode())
     content = hashlib.sha256()
     for _, chunk in _chunks(faces):
-        names = chunk.files.tolist()
-        identity.update(repr(names).encode())
-        content.update(repr([_stamp(f"{faces.root / name}") for name in names]).encode())
+        identity.update(repr(chunk.files.tolist()).encode())
+        content.update(repr(chunk.stamps()).encode())
         for values in (chunk.boxes, *_labels(chunk).values()):
             content.update(values.tobytes())
     return identity.hexdigest()[:24], content.hexdigest()[:24]
-
-
-def _stamp(path: str) -> tuple[int, int, int] | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -> None:
@@ -107,7 +98,7 @@ def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -
             " set HPE_CACHE to a larger disk"
         )
     images.touch()
-    processes = min(joblib.cpu_count(), 1 + len(faces) // FACES_WORTH_A_PROCESS)
+    processes = min(core_count(), 1 + len(faces) // FACES_WORTH_A_PROCESS)
     chunks = joblib.Parallel(processes, return_as="generator", max_nbytes=None, idle_worker_timeout=3)(
         joblib.delayed(_write_chunk)(chunk, start, size, margin, images) for start, chunk in _chunks(faces)
     )

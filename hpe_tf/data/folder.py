@@ -14,7 +14,7 @@ def read_folder(folder: Path) -> Faces:
     """List the images in `folder` and below, with NaN boxes."""
     files = [path.relative_to(folder).as_posix() for path in find_images(folder)]
     if not files:
-        raise HpeError(f"{folder}: expected renders, AFLW2000, manifest.csv or images; found {_contents(folder)}")
+        raise HpeError(f"{folder}: expected a data set, manifest.csv or images; found {_contents(folder)}")
     return Faces("folder", folder, np.array(files), np.full((len(files), 4), np.nan, np.float32))
 
 

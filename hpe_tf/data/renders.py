@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -55,7 +56,8 @@ def read_labels(folder: Path) -> Faces:
     """Map a folder's labels into memory, whether or not it is marked as finished."""
     try:
         rows = np.asarray(np.lib.format.open_memmap(folder / LABELS, mode="r"))
-        return Faces("renders", folder, **{name: rows[name] for name in LABEL_TYPE.names or ()})
+        fields: dict[str, Any] = {name: rows[name] for name in LABEL_TYPE.names or ()}
+        return Faces("renders", folder, **fields)
     except (IndexError, ValueError):
         raise HpeError(f"{folder / LABELS} is damaged; delete the folder and render it again") from None
 

@@ -1,91 +1,86 @@
 """Getting an answer for every face of a data set, from anything that estimates poses."""
 
-import logging
-import os
-from collections import defaultdict
+import runpy
+import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
-from tqdm import tqdm
 
-from hpe_tf.data.backgrounds import background_tiles
-from hpe_tf.data.faces import Faces, chip_box
+from hpe_tf.data.faces import Faces
+from hpe_tf.data.photos import map_photos
 from hpe_tf.errors import HpeError
-from hpe_tf.geometry.boxes import overlap
+from hpe_tf.geometry.box_pairs import SAME_STYLE, match, take_matched
+from hpe_tf.geometry.euler import euler_to_matrix
 from hpe_tf.runtime.estimator import Estimator
-from hpe_tf.runtime.images import read_image
 
-MIN_OVERLAP = 0.3
-"""The intersection over union at which a detection counts as the labelled face."""
-BACKGROUND_COUNT, BACKGROUND_SIZE = 64, 192
+MAX_SKEW = 0.01
 
 Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From (H, W, 3) uint8 RGB and the (N, 4) true boxes to (N, 3, 3) rotations, with NaN for a face that was missed."""
-
-log = logging.getLogger(__name__)
+Function = Callable[[np.ndarray, np.ndarray], Any]
+"""A user's predictor. It may also return (N, 3) yaw, pitch, roll in degrees, or `Poses`."""
 
 
 def with_true_boxes(estimator: Estimator) -> Predictor:
     return lambda rgb, boxes: estimator.predict(rgb, boxes=boxes).rotation
 
 
-def with_detector(estimator: Estimator) -> Predictor:
-    """The true boxes serve only to tell which detection is which face. A detection answers for one face at most."""
+def with_detector(estimator: Estimator, instead: Predictor | None = None) -> Predictor:
+    """The true boxes serve only to tell which detection is which face. A detection answers for one face at most.
+
+    With `instead`, the estimator only finds the boxes.
+    """
 
     def predict(rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         poses = estimator.predict(rgb)
-        overlaps, rotations = overlap(boxes, poses.boxes), np.full((len(boxes), 3, 3), np.nan)
-        while overlaps.max(initial=0) >= MIN_OVERLAP:
-            face, found = np.unravel_index(overlaps.argmax(), overlaps.shape)
-            rotations[face] = poses.rotation[found]
-            overlaps[face] = overlaps[:, found] = 0
-        return rotations
+        rotations = instead(rgb, poses.boxes) if instead and len(poses) else poses.rotation
+        return take_matched(rotations, match(boxes, poses.boxes, SAME_STYLE))
 
     return predict
 
 
+def with_function(function: Function) -> Predictor:
+    """Check a user's answers, and make one call at a time, since few models can be shared between threads."""
+    lock = threading.Lock()
+
+    def predict(rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        with lock:
+            return _as_rotations(function(rgb, boxes), len(boxes))
+
+    return predict
+
+
+def load_function(name: str) -> Function:
+    """Run the file of "FILE.py:FUNCTION", which can import the files beside it, and return the function."""
+    file, _, attribute = name.rpartition(":")
+    if not Path(file).is_file():
+        raise HpeError(f"{file}: no such file")
+    sys.path.insert(0, str(Path(file).resolve().parent))
+    if not callable(function := runpy.run_path(file).get(attribute)):
+        raise HpeError(f"{file} has no function named {attribute!r}")
+    return function
+
+
 def predict_faces(faces: Faces, predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
-    """Return (N, 3, 3) rotations, NaN where there is none, and the (N,) mask of faces whose image is unreadable.
-
-    Each image is decoded once, and `predictor` is called from several threads.
-    """
-    rotations, unreadable = np.full((len(faces), 3, 3), np.nan), np.zeros(len(faces), bool)
-    read = _image_reader(faces)
-    rows_by_file = defaultdict(list)
-    for row, file in enumerate(faces.files):
-        rows_by_file[file].append(row)
-
-    def predict(rows: list[int]) -> None:
-        try:
-            rgb = read(rows[0])
-        except HpeError as error:
-            log.warning("skipped: %s", error)
-            unreadable[rows] = True
-            return
-        boxes = np.where(np.isnan(faces.boxes[rows]), chip_box(rgb.shape[1], rgb.shape[0]), faces.boxes[rows])
-        try:
-            rotations[rows] = predictor(rgb, boxes)
-        except HpeError as error:
-            raise HpeError(f"{faces.path(rows[0])}: {error}") from None
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        done = pool.map(predict, rows_by_file.values())
-        list(tqdm(done, total=len(rows_by_file), unit="image", delay=2, leave=False, disable=None))
-    return rotations, unreadable
+    """Return (N, 3, 3) rotations, NaN where there is none, and the (N,) mask of faces whose image is unreadable."""
+    return map_photos(faces, predictor, 3, 3)
 
 
-def _image_reader(faces: Faces) -> Callable[[int], np.ndarray]:
-    """Return a function from a row to its RGB image. Renders are transparent, and get a background."""
-    if faces.kind != "renders":
-        return lambda row: read_image(faces.path(row))
-    tiles = background_tiles(BACKGROUND_COUNT, BACKGROUND_SIZE)
-
-    def read(row: int) -> np.ndarray:
-        rgba = read_image(faces.path(row), alpha=True)
-        alpha = rgba[..., 3] / np.float32(255)
-        behind = cv2.resize(tiles[row % len(tiles)], alpha.shape[::-1])
-        return cv2.blendLinear(np.ascontiguousarray(rgba[..., :3]), behind, alpha, 1 - alpha)
-
-    return read
+def _as_rotations(answer: Any, count: int) -> np.ndarray:
+    expected = f"expected ({count}, 3) yaw, pitch, roll or ({count}, 3, 3) rotations from the function"
+    try:
+        array = np.array(getattr(answer, "rotation", answer), np.float64)
+    except (TypeError, ValueError):
+        raise HpeError(f"{expected}; found a {type(answer).__name__}") from None
+    if array.shape not in ((count, 3), (count, 3, 3)):
+        raise HpeError(f"{expected}; found the shape {array.shape}")
+    array[np.isinf(array)] = np.nan
+    if array.ndim == 2:
+        return euler_to_matrix(array)
+    given = array[np.isfinite(array).all(axis=(1, 2))]
+    if (np.abs(given @ given.mT - np.eye(3)) > MAX_SKEW).any() or (np.linalg.det(given) < 0).any():
+        raise HpeError(f"{expected}; found matrices that are not rotations")
+    return array

@@ -1,94 +1,139 @@
-"""Scoring a predictor on a data set under a protocol."""
+"""Scoring a model on a data set under a protocol."""
 
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.data.readers import read_faces
+from hpe_tf.data.readers import MANIFEST_SUFFIXES, read_all_faces
 from hpe_tf.errors import HpeError
-from hpe_tf.evaluation.metrics import Errors, errors_by_yaw, mean_errors
-from hpe_tf.evaluation.predictors import Predictor, predict_faces, with_detector, with_true_boxes
-from hpe_tf.evaluation.protocols import Protocol, choose_protocol
-from hpe_tf.geometry.euler import matrix_to_euler, wrap
+from hpe_tf.evaluation.overlaps import overlap_warnings
+from hpe_tf.evaluation.prediction_table import read_predictions
+from hpe_tf.evaluation.predictors import (
+    Function,
+    Predictor,
+    load_function,
+    predict_faces,
+    with_detector,
+    with_function,
+    with_true_boxes,
+)
+from hpe_tf.evaluation.protocols import Protocol, choose_protocol, variant_of
+from hpe_tf.evaluation.report import write_report
+from hpe_tf.evaluation.results import Answers, Score, label_angles
+from hpe_tf.runtime.batch.paths import check_outputs
 from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.runtime.model_file import Model
 
+AnyModel = str | Path | Model | Estimator | Function
+"""What `Estimator` takes, an estimator, a function or its "FILE.py:FUNCTION", or a table of predictions."""
 
-@dataclass(frozen=True)
-class Score(Errors):
-    """The errors over the faces scored, and an account of those that were not."""
-
-    protocol: str
-    description: str
-    skipped: int
-    """The sum of the next three."""
-    excluded: int
-    """By the protocol, for their labels."""
-    missed: int
-    """By the detector."""
-    unreadable: int
-    by_yaw: dict[str, Errors]
-
-    def __str__(self) -> str:
-        reasons = {"outside the protocol": self.excluded, "not detected": self.missed, "unreadable": self.unreadable}
-        why = ", ".join(f"{count} {reason}" for reason, count in reasons.items() if count)
-        lines = [
-            f"protocol {self.protocol}: {self.description}",
-            f"scored {self.count}, skipped {self.skipped}" + (f" ({why})" if why else ""),
-            "",
-            f"{'true yaw':<10}{'faces':>7}"
-            + "".join(f"{name:>9}" for name in ("MAE", "yaw", "pitch", "roll", "geodesic")),
-        ]
-        for band, errors in {"all": self, **self.by_yaw}.items():
-            values = errors.mae, errors.yaw, errors.pitch, errors.roll, errors.geodesic
-            lines.append(f"{band:<10}{errors.count:>7}" + "".join(f"{value:>9.2f}" for value in values))
-        return "\n".join(lines)
+log = logging.getLogger(__name__)
 
 
 def evaluate(
-    data: str | Path, model: str | Path | Model = "default", protocol: str | None = None, detect: bool = False
+    data: str | Path,
+    model: AnyModel = "default",
+    protocol: str | None = None,
+    detect: bool = False,
+    *,
+    source_boxes: bool = False,
+    report: str | Path | None = None,
 ) -> Score:
-    """Score a model on a data set that `read_faces` knows. With `detect`, it must also find the faces."""
-    faces = read_faces(data)
-    rules, estimator = choose_protocol(faces, protocol), Estimator(model)
-    if detect:
-        rules = replace(rules, name=f"{rules.name}+detector", description=f"{rules.description}, detected boxes")
-        return score(faces, with_detector(estimator), rules)
-    return score(faces, with_true_boxes(estimator), replace(rules, description=f"{rules.description}, true boxes"))
+    """Score a model on a data set that `read_faces` knows.
+
+    With `detect`, the faces must be found first. With `source_boxes`, the model gets the data set's own boxes, not
+    mapped onto boxes around the landmarks. `report` names an HTML page to write.
+    """
+    if report is not None:
+        _check_report(Path(report))
+    subject = load_subject(model)
+    if detect + source_boxes + isinstance(subject, Path) > 1:
+        raise HpeError("choose one of detection, the source's boxes and a table of predictions")
+    faces = read_all_faces(data, variant_of(protocol))
+    rules = choose_protocol(faces, protocol)
+    if isinstance(subject, Path):
+        answers = _from_table(faces, subject, rules)
+    elif detect:
+        predictor = with_detector(subject) if isinstance(subject, Estimator) else with_detector(Estimator(), subject)
+        answers = answer(replace(faces, detected=None), predictor, rules.extended("+detector", "detected boxes"))
+    else:
+        faces, rules = _with_boxes(faces, rules, source_boxes)
+        answers = answer(faces, with_true_boxes(subject) if isinstance(subject, Estimator) else subject, rules)
+    if (answers.unreadable if detect else ~answers.answered & _detected(answers.faces)).any():
+        answers = replace(answers, protocol=answers.protocol.partial())
+    trained_on = subject.info.trained_on if isinstance(subject, Estimator) else None
+    answers = replace(answers, warnings=tuple(overlap_warnings(answers.faces, trained_on)))
+    result = answers.score()
+    for warning in result.warnings:
+        log.warning("warning: %s", warning)
+    if report is not None:
+        write_report(Path(report), answers, result, model if isinstance(model, str | Path) else None)
+    return result
+
+
+def load_subject(model: AnyModel) -> Estimator | Predictor | Path:
+    """Return an estimator, a user's function with its checks, or the path of a table of predictions."""
+    if isinstance(model, Estimator):
+        return model
+    if not isinstance(model, str | Path | Model):
+        return with_function(model)
+    if isinstance(model, str) and model.rpartition(":")[0].endswith(".py"):
+        return with_function(load_function(model))
+    suffix = "" if isinstance(model, Model) else Path(model).suffix.lower()
+    if suffix == ".py":
+        raise HpeError(f"{model}: name the function too, as in {model}:predict")
+    return Path(str(model)) if suffix in MANIFEST_SUFFIXES else Estimator(model)
 
 
 def select(faces: Faces, protocol: Protocol) -> Faces:
     """Return the faces that `protocol` scores."""
-    return faces.subset(protocol.part(faces) & (np.abs(_labels(faces)) <= protocol.max_angle).all(axis=1))
+    return faces.subset(_scored(faces, protocol))
 
 
 def score(faces: Faces, predictor: Predictor, protocol: Protocol) -> Score:
-    """Score any predictor on labelled faces."""
+    """Score a predictor, which several threads will call, on labelled faces."""
+    return answer(faces, predictor, protocol).score()
+
+
+def answer(faces: Faces, predictor: Predictor, protocol: Protocol) -> Answers:
     chosen = select(faces, protocol)
-    predicted, unreadable = predict_faces(chosen, predictor)
-    answered = np.isfinite(predicted).all(axis=(1, 2))
-    total = int(protocol.part(faces).sum())
-    if not answered.any():
-        raise HpeError(f"{faces.root}: none of the {total} faces of {protocol.name} could be scored")
-    assert chosen.rotations is not None
-    pairs = predicted[answered], chosen.rotations[answered]
-    return Score(
-        **vars(mean_errors(*pairs)),
-        protocol=protocol.name,
-        description=protocol.description,
-        skipped=total - int(answered.sum()),
-        excluded=total - len(chosen),
-        missed=int((~answered & ~unreadable).sum()),
-        unreadable=int(unreadable.sum()),
-        by_yaw=errors_by_yaw(*pairs, _labels(chosen)[answered, 0]),
-    )
+    rotations, unreadable = np.full((len(chosen), 3, 3), np.nan), np.zeros(len(chosen), bool)
+    asked = _detected(chosen)
+    rotations[asked], unreadable[asked] = predict_faces(chosen.subset(asked), predictor)
+    return Answers(protocol, chosen, rotations, unreadable, int(protocol.covers(faces).sum()) - len(chosen))
 
 
-def _labels(faces: Faces) -> np.ndarray:
-    """Return (N, 3) yaw, pitch, roll, in the form in which a head that faces away has a yaw beyond ±90°."""
-    if faces.angles is not None:
-        return faces.angles
-    angles = matrix_to_euler(faces.rotations)
-    return np.where(np.abs(angles[:, 1:2]) > 90, wrap(180 + angles * [-1, 1, 1]), angles)
+def _from_table(faces: Faces, path: Path, protocol: Protocol) -> Answers:
+    # Rows are matched against all faces, so that one about an unscored face cannot pass for its neighbour's.
+    scored = _scored(faces, protocol)
+    rotations = np.where(_detected(faces)[:, None, None], read_predictions(path, faces), np.nan)[scored]
+    protocol, excluded = protocol.extended("", "answers from a table"), (protocol.covers(faces) & ~scored).sum()
+    return Answers(protocol, faces.subset(scored), rotations, np.zeros(len(rotations), bool), int(excluded))
+
+
+def _with_boxes(faces: Faces, protocol: Protocol, unchanged: bool) -> tuple[Faces, Protocol]:
+    if faces.source_boxes is None:
+        if unchanged:
+            raise HpeError(f"{faces.name} has no boxes but those around the landmarks")
+        return faces, protocol.extended("", "true boxes" if faces.detected is None else "boxes from hpe_tf's detector")
+    if unchanged:
+        return replace(faces, boxes=faces.source_boxes), protocol.extended("+source-boxes", "its own boxes, unchanged")
+    return faces, protocol.extended("", "its own boxes, scaled and shifted onto the landmarks")
+
+
+def _scored(faces: Faces, protocol: Protocol) -> np.ndarray:
+    return protocol.covers(faces) & (np.abs(label_angles(faces)) <= protocol.max_angle).all(axis=1)
+
+
+def _detected(faces: Faces) -> np.ndarray:
+    return np.ones(len(faces), bool) if faces.detected is None else faces.detected
+
+
+def _check_report(path: Path) -> None:
+    """No input has this suffix, so none can be replaced."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise HpeError(f"{path}: the report's name ends in .html")
+    check_outputs([path], [])

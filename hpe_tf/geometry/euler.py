@@ -18,6 +18,9 @@ from hpe_tf.errors import HpeError
 
 Convention = Literal["aflw2000", "biwi+"]
 DEGREES = 180 / math.pi
+REPORTED_ORDER = "xyz"
+FACTORS = {"x": "Rx(-pitch)", "y": "Ry(yaw)", "z": "Rz(roll)"}
+"""An order, such as "zyx", multiplies these from left to right. Data sets differ in it; the signs here are fixed."""
 
 
 def _transposed(convention: Convention) -> bool:
@@ -52,6 +55,20 @@ def matrix_to_euler(rotation: Any, convention: Convention = "aflw2000", xp: Any 
     sr, cr = xp.sin(roll), xp.cos(roll)
     pitch = xp.arctan2(-m[..., 2, 0] * sr - m[..., 2, 1] * cr, m[..., 1, 0] * sr + m[..., 1, 1] * cr)
     return xp.stack([yaw, pitch, roll], axis=-1) * DEGREES
+
+
+def compose(angles: np.ndarray, order: str) -> np.ndarray:
+    """Turn (..., 3) yaw, pitch, roll into (..., 3, 3) rotations, in any order of the `FACTORS`."""
+    first, second, third = (euler_to_matrix(angles * np.eye(3)["yxz".index(axis)]) for axis in order)
+    return first @ second @ third
+
+
+def decompose(rotation: np.ndarray, order: str) -> np.ndarray:
+    """Undo `compose`. The middle factor's angle is within ±90°."""
+    # Renaming the axes gives the reported order. If that mirrors the frame, every turn changes its sense.
+    axes, sense = ["xyz".index(axis) for axis in order], 1 if order in "xyzxy" else -1
+    turns = matrix_to_euler(rotation[..., axes, :][..., axes])[..., [1, 0, 2]] * [-sense, sense, sense]
+    return turns[..., [order.index(axis) for axis in "yxz"]] * [1, -1, 1]
 
 
 def wrap(degrees: Any) -> Any:

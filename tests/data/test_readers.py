@@ -45,7 +45,7 @@ def test_aflw2000(aflw2000):
         (lambda path: path.with_suffix(".jpg").unlink(), "lacks image00002.jpg"),
         (lambda path: path.write_bytes(path.read_bytes()[:300]), "image00002.mat cannot be read"),
         (lambda path: path.write_bytes(b""), "image00002.mat cannot be read"),
-        (lambda path: savemat(path, {"Pose_Para": np.zeros((1, 7))}), "found no 'pt3d_68'"),
+        (lambda path: savemat(path, {"Pose_Para": np.zeros((1, 7))}), "found no pt3d_68"),
         (lambda path: savemat(path, {"Pose_Para": [[np.nan] * 7], "pt3d_68": np.ones((3, 68))}), "holds NaN"),
     ],
 )
@@ -101,7 +101,7 @@ def test_a_folder_of_images_is_unlabelled(tmp_path):
     ("names", "target", "message"),
     [
         ((), "", "found no files"),
-        (("a.mp4", "b.mp4", "c.txt"), "", r"expected renders, .* found 2 \.mp4, 1 \.txt"),
+        (("a.mp4", "b.mp4", "c.txt"), "", r"expected a data set, .* found 2 \.mp4, 1 \.txt"),
         (("a.zip",), "a.zip", "found another kind of file"),
         ((), "absent", "found nothing there"),
         (("unfinished.json", "0.png"), "", "unfinished render"),

@@ -57,7 +57,9 @@ def test_halves(aflw2000, colour_model):
 def test_only_a_complete_data_set_gets_the_plain_protocol_name(aflw2000):
     faces = read_faces(aflw2000)
     assert choose_protocol(faces.subset(np.zeros(2000, int))).name == "aflw2000"
-    with pytest.raises(HpeError, match="no protocol 'manifest'; use aflw2000, aflw2000-even, aflw2000-odd"):
+    with pytest.raises(HpeError, match="no protocol 'aflw200'; use aflw2000, "):
+        evaluate(aflw2000, protocol="aflw200")
+    with pytest.raises(HpeError, match="no faces for manifest; use aflw2000, aflw2000-even, aflw2000-odd"):
         choose_protocol(faces, "manifest")
     with pytest.raises(HpeError, match="5 images without pose labels"):
         choose_protocol(replace(faces, rotations=None))
