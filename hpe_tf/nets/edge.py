@@ -6,7 +6,9 @@ import keras
 import numpy as np
 from keras import layers
 
-from hpe_tf.runtime.info import SCORE, SIX_D
+from hpe_tf.runtime.info import POSE_OUTPUTS, SIX_D, Output
+
+ANGLE_GAIN = 10.0  # lets weights of the usual size give degrees
 
 
 def convolution(x: keras.KerasTensor, width: int, stride: int = 1, kernel: int = 3) -> keras.KerasTensor:
@@ -28,13 +30,10 @@ def edge_network(
     widths: Sequence[int] = (16, 32, 80, 112, 128),
     depths: Sequence[int] = (0, 1, 3, 3, 0),
     hidden: int = 192,
-    landmarks: bool = True,
+    output: Output = "face",
 ) -> keras.Model:
-    """Map (N, size, size, 3) raw pixels to the "face" output: a 6D rotation, 68 landmarks and a score.
-
-    Without `landmarks`, the output is the rotation alone.
-    """
-    outputs = SCORE + 1 if landmarks else SIX_D.stop
+    """Map (N, size, size, 3) raw pixels to one of the pose outputs of `ModelInfo`."""
+    outputs = next(width for width, kind in POSE_OUTPUTS.items() if kind == output)
     image = keras.Input((size, size, 3), name="image")
     x = layers.Rescaling(1 / 128, -1)(image)
     for width, depth in zip(widths, depths, strict=True):
@@ -44,6 +43,8 @@ def edge_network(
     head = layers.Dense(
         outputs, kernel_initializer=keras.initializers.RandomNormal(0, 0.01), dtype="float32", name="head"
     )
+    if output == "angles":
+        return keras.Model(image, head(layers.Rescaling(ANGLE_GAIN)(x)), name="edge")
     network = keras.Model(image, head(x), name="edge")
     frontal = np.zeros(outputs, np.float32)
     frontal[SIX_D] = 1, 0, 0, 0, 1, 0

@@ -82,6 +82,7 @@ def disagreement(a: Answer, b: Answer, counted: Tensor, settings: Loss, weights:
     """Return the mean loss between two answers, over a batch in which only the (N,) `counted` ones add to it."""
     errors = squared_errors(a, b) * weights
     losses = ops.mean(errors, axis=-1) if settings.squared else ops.sqrt(ops.sum(errors, axis=-1) + 0.01)
+    losses *= settings.pose
     if a.landmarks is not None and b.landmarks is not None:
         losses += settings.landmarks * ops.mean(ops.abs(a.landmarks - b.landmarks), axis=(1, 2))
     return ops.mean(losses * counted)

@@ -1,5 +1,6 @@
 """Turning a pose recipe into a job."""
 
+import logging
 from pathlib import Path
 
 import keras
@@ -12,10 +13,10 @@ from hpe_tf.errors import HpeError
 from hpe_tf.evaluation.metrics import mean_errors
 from hpe_tf.geometry.rotations import geodesic
 from hpe_tf.nets.edge import edge_network
-from hpe_tf.nets.resnet import resnet18
+from hpe_tf.nets.imagenet import imagenet_network
 from hpe_tf.nets.saving import load_network
 from hpe_tf.runtime.decode import decode_rotations
-from hpe_tf.runtime.info import POSE_OUTPUTS, ModelInfo
+from hpe_tf.runtime.info import POSE_OUTPUTS, ModelInfo, Output
 from hpe_tf.training.batches import Stream
 from hpe_tf.training.consistency import ConsistencyModel
 from hpe_tf.training.devices import Devices
@@ -25,6 +26,8 @@ from hpe_tf.training.labelling import label_crops
 from hpe_tf.training.recipe import Network, PoseRecipe
 
 CHECKED_FACES = 128
+
+log = logging.getLogger(__name__)
 
 
 def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
@@ -70,10 +73,10 @@ def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
 
     def validate() -> dict[str, float]:
         scores = {
-            SAVED_ERROR: float(np.median(geodesic(_predict(trainer.averaged, checked, info), checked["rotation"])))
+            SAVED_ERROR: float(np.median(geodesic(predict_crops(trainer.averaged, checked, info), checked["rotation"])))
         }
         if validation is not None:
-            errors = mean_errors(_predict(trainer.averaged, validation, info), validation["rotation"])
+            errors = mean_errors(predict_crops(trainer.averaged, validation, info), validation["rotation"])
             scores |= {"mae": errors.mae, "geodesic": errors.geodesic}
         return scores
 
@@ -97,12 +100,18 @@ def _load_pose_network(model: str) -> tuple[keras.Model, ModelInfo]:
 
 def _new_network(settings: Network, landmarks: bool) -> tuple[keras.Model, ModelInfo]:
     origin = []
-    if settings.kind == "resnet18":
-        network = resnet18(settings.size, weights=settings.weights)
-        if name := Path(settings.weights).name:
-            origin.append(f"started from {name}")
+    if settings.kind == "edge":
+        wanted: Output = "angles" if settings.angles else "face" if landmarks else "rotation"
+        network = edge_network(settings.size, settings.widths, settings.depths, settings.hidden, wanted)
     else:
-        network = edge_network(settings.size, settings.widths, settings.depths, settings.hidden, landmarks)
+        network = imagenet_network(settings.kind, settings.size, settings.weights)
+        if settings.weights:
+            origin.append(f"started from {Path(settings.weights).name}")
+        else:
+            log.warning("%s starts from random weights; set network.weights to start from ImageNet's", settings.kind)
+    for layer in network.layers:
+        if origin and settings.freeze_batchnorm and isinstance(layer, keras.layers.BatchNormalization):
+            layer.trainable = False
     output = POSE_OUTPUTS[network.output_shape[-1]]
     return network, ModelInfo(
         input_size=settings.size,
@@ -113,7 +122,7 @@ def _new_network(settings: Network, landmarks: bool) -> tuple[keras.Model, Model
     )
 
 
-def _predict(network: keras.Model, crops: Crops, info: ModelInfo) -> np.ndarray:
+def predict_crops(network: keras.Model, crops: Crops, info: ModelInfo) -> np.ndarray:
     """Return (N, 3, 3) rotations. Unlike `predict`, a plain call involves no other device or worker."""
     images = crops["image"]
     batches = (

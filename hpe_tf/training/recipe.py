@@ -1,6 +1,7 @@
 """Recipes: everything that decides a training run, built in or from a TOML file."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -18,12 +19,13 @@ from hpe_tf.training.settings import Augmentation, Consistency, Count, Loss, Pos
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent / "recipes"
-PATH_KEYS = (
-    dict.fromkeys(("source", "target", "validation"), (BUNDLED,))
-    | dict.fromkeys(("teacher", "start"), SHIPPED_NAMES)
-    | {"backgrounds": ()}
-)
-"""The settings that hold a path, each with the names that are not one."""
+DATA_KEYS, MODEL_KEYS = ("source", "target", "validation"), ("teacher", "start")
+PATH_KEYS = (*DATA_KEYS, *MODEL_KEYS, "backgrounds")
+WEIGHT_FILES = (".safetensors", ".h5")
+MAX_BYTES = 1 << 16
+QUOTES = "write Windows paths in 'single quotes'"
+
+Kind = Literal["edge", "resnet18", "alexnet", "googlenet", "vgg16", "vgg19", "resnet50", "resnet101", "resnet152"]
 
 
 class BaseRecipe(Settings, frozen=True, tag_field="task"):
@@ -45,14 +47,18 @@ class BaseRecipe(Settings, frozen=True, tag_field="task"):
 
 
 class Network(Settings, frozen=True):
-    kind: Literal["edge", "resnet18"] = "edge"
+    kind: Kind = "edge"
     size: Annotated[int, Meta(ge=16, le=1024)] = 96
     margin: Annotated[float, Meta(ge=0.5, le=4)] = 1.3
     widths: tuple[Positive, ...] = (16, 32, 80, 112, 128)
     depths: tuple[Count, ...] = (0, 1, 3, 3, 0)
     hidden: Positive = 192
-    weights: str = "timm/resnet18.tv_in1k"
-    """For ResNet18: a Hugging Face repository, a .safetensors file, or "" for a random start."""
+    angles: bool = False
+    """Let an edge network give three angles, as the others do."""
+    weights: str = ""
+    """For the other kinds: a Hugging Face repository, a .safetensors or Keras .h5 file, or "" for a random start."""
+    freeze_batchnorm: bool = False
+    """Keep the BatchNorm layers of `weights` as they are, which a batch of a few faces needs."""
 
     def __post_init__(self) -> None:
         if len(self.widths) != len(self.depths):
@@ -115,18 +121,23 @@ def flatten(recipe: Recipe) -> dict[str, Any]:
 
 
 def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
-    path = (BUILT_IN / f"{name}.toml" if name in built_in_names() else folder / name).resolve()
+    path = BUILT_IN / f"{name}.toml" if name in built_in_names() else Path(_absolute(name, folder))
     if not path.is_file():
         raise HpeError(f"{name} is neither a recipe file nor a built-in recipe ({', '.join(built_in_names())})")
     if path in within:
         raise HpeError(f"{name} extends itself")
+    if path.stat().st_size > MAX_BYTES:
+        raise HpeError(f"{name} is not a recipe: those are TOML files of at most {MAX_BYTES >> 10} kB")
     try:
-        table = _anchor(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+        table = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise HpeError(f"{name}: save the recipe as UTF-8 text") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = "; write Windows paths in 'single quotes'" if re.search("hex value|Unescaped", str(error)) else ""
+    except (ValueError, RecursionError) as error:
+        hint = f"; {QUOTES}" if re.search("hex value|Unescaped", str(error)) else ""
         raise HpeError(f"{name}: not valid TOML: {error}{hint}") from None
+    if not table:
+        raise HpeError(f"{name} holds no settings")
+    table = _anchor(table, path.parent)
     parent = table.pop("extends", None)
     return table if parent is None else _merge(_read(str(parent), path.parent, (*within, path)), table)
 
@@ -134,19 +145,35 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
 def _anchor(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make the table's paths absolute."""
 
-    def is_path(key: str, text: str) -> bool:
-        if key in PATH_KEYS:
-            return text not in ("", *PATH_KEYS[key])
-        return key == "weights" and text.endswith(".safetensors")
-
     def anchored(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return _anchor(value, folder)
-        if isinstance(value, str) and is_path(key, value):
-            return str((folder / Path(value.replace("\\", "/")).expanduser()).resolve())
-        return value
+        if not (value and isinstance(value, str)) or (key in MODEL_KEYS and value in SHIPPED_NAMES):
+            return value
+        if key in DATA_KEYS:
+            return _absolute_data(value, folder)
+        is_path = key in PATH_KEYS or (key == "weights" and value.lower().endswith(WEIGHT_FILES))
+        return _absolute(value, folder) if is_path else value
 
     return {key: anchored(key, value) for key, value in table.items()}
+
+
+def _absolute(text: str, folder: Path) -> str:
+    if re.search(r"[\0-\x1f]", text):  # in double quotes, "data\new" has a line break
+        raise HpeError(f"the path {text!r} holds a control character; {QUOTES}")
+    # Unlike pathlib's, these functions do not raise on an unknown user or a loop of links.
+    return os.path.realpath(folder / os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111
+
+
+def _absolute_data(text: str, folder: Path) -> str:
+    """After a data set may come @PART, or @LIST, which is a path of its own."""
+    if text == BUNDLED:
+        return text
+    data, _, selector = text.rpartition("@")
+    if not data or Path(_absolute(text, folder)).exists():
+        return _absolute(text, folder)
+    listed = _absolute(selector, folder)
+    return f"{_absolute_data(data, folder)}@{listed if Path(listed).is_file() else selector}"
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -160,8 +187,8 @@ def _parse_change(change: str) -> dict[str, Any]:
     if not equals:
         raise HpeError(f"expected KEY=VALUE, such as training.steps=100, not {change!r}")
     try:
-        value = text if key in PATH_KEYS else tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+        value = text.strip() if key.strip() in PATH_KEYS else tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
         value = text.strip()
     section, dot, name = key.strip().partition(".")
     return {section: {name: value} if dot else value}

@@ -65,6 +65,8 @@ class Consistency(Settings, frozen=True):
 class Loss(Settings, frozen=True):
     squared: bool = True
     """The mean squared error per angle in degrees², or else the whole angle of error in degrees."""
+    pose: Amount = 1.0
+    """Weight of that error."""
     landmarks: Amount = 100.0
     """Weight of the landmarks' mean absolute error, in crop coordinates, for networks that predict them."""
     score: Amount = 5.0
@@ -75,11 +77,14 @@ class Training(Settings, frozen=True):
     steps: Positive = 10_000
     batch_size: Positive = 64
     """Over all devices together. As many unlabelled faces are added."""
-    optimizer: Literal["adamw", "nesterov"] = "adamw"
+    optimizer: Literal["adamw", "adam", "nesterov"] = "adamw"
+    """The last two are as PyTorch and Caffe have them, with the weight decay added to the gradient."""
     learning_rate: Amount = 2e-3
     warmup: Count = 200
     decay: bool = True
     """Lower the learning rate linearly to zero."""
+    drop_every: Count = 0
+    """Divide the learning rate by ten each time this many steps have passed. Zero never does."""
     weight_decay: Amount = 0.05
     average: Fraction = 0.998
     """Decay of the moving average of the weights that is saved and that teaches. Zero saves the weights themselves."""

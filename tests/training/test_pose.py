@@ -4,7 +4,9 @@ import pytest
 from hpe_tf.data.renders import bundled_renders
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.euler import matrix_to_euler
+from hpe_tf.nets.edge import edge_network
 from hpe_tf.runtime.model_file import SHIPPED
+from hpe_tf.training import pose
 from hpe_tf.training.devices import use_devices
 from hpe_tf.training.pose import pose_job
 from hpe_tf.training.recipe import load_recipe
@@ -47,3 +49,14 @@ def test_the_shipped_model_labels_landmarks_and_teaches(tiny_recipe, manifest, f
 def test_a_detector_is_no_start(tiny_recipe):
     with pytest.raises(HpeError, match="a face detector, not a pose model"):
         job(tiny_recipe, start=str(SHIPPED / "detector.keras"))
+
+
+@pytest.mark.parametrize("weights", ["", "imagenet.safetensors"])
+def test_only_batchnorm_that_has_been_trained_is_frozen(tiny_recipe, manifest, tmp_path, monkeypatch, weights):
+    monkeypatch.setattr(pose, "imagenet_network", lambda *_: edge_network(24, (4,), (0,), 4, "angles"))
+    text = f"extends = '{tiny_recipe}'\n[network]\nkind = 'resnet50'\nfreeze_batchnorm = true\nweights = '{weights}'"
+    (tmp_path / "frozen.toml").write_text(text)
+    network = job(tmp_path / "frozen.toml", source=manifest, target="").trainer.network
+    before = network.get_weights()
+    network(np.random.default_rng(0).uniform(0, 255, (2, 24, 24, 3)), training=True)
+    assert all(map(np.array_equal, before, network.get_weights())) == bool(weights)

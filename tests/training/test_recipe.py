@@ -26,6 +26,18 @@ def test_a_file_extends_another_and_the_command_line_changes_both(tmp_path, monk
     assert recipe.consistency.method == "teacher"
 
 
+def test_parts_and_lists_of_data_keep_their_meaning(tmp_path):
+    folder = tmp_path / "me@home"
+    (folder / "lists").mkdir(parents=True)
+    (folder / "lists/mine.txt").touch()
+    (folder / "lists/base.toml").write_text("[network]\nweights = 'vgg16.h5'")
+    text = "extends = 'lists\\base.toml'\nsource = 'AFLW@train'\ntarget = 'bundled@lists\\mine.txt'"
+    (folder / "own.toml").write_text(text)
+    recipe = load_recipe(folder / "own.toml", validation=f"{folder}/AFLW@test")
+    assert (recipe.source, recipe.validation) == (f"{folder}/AFLW@train", f"{folder}/AFLW@test")
+    assert (recipe.target, recipe.network.weights) == (f"bundled@{folder}/lists/mine.txt", f"{folder}/lists/vgg16.h5")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -38,6 +50,12 @@ def test_a_file_extends_another_and_the_command_line_changes_both(tmp_path, monk
         ("[augmentation]\nflip = 50", "augmentation.flip"),
         ("[network]\nwidths = [8]", "1 widths and 5 depths"),
         ('source = "C:\\Users\\me"', "single quotes"),
+        ('source = "data\\new"', "control character; write Windows paths in 'single quotes'"),
+        ("# nothing", "holds no settings"),
+        pytest.param("credits = " + "[" * 3000, "not valid TOML", id="deep"),
+        pytest.param("context = " + "9" * 5000, "not valid TOML", id="long"),
+        pytest.param("\n" * 70_000, "at most 64 kB", id="large"),
+        ("extends = '~nobody-here/a.toml'", "neither a recipe file"),
         ("format_version = 2", "upgrade hpe_tf"),
         ("extends = 'own.toml'", "extends itself"),
         ("extends = 'smok'", "neither a recipe file nor a built-in recipe"),
