@@ -5,6 +5,7 @@ from keras import ops
 
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.boxes import box_around, centre_and_side
+from hpe_tf.runtime.info import POSE_OUTPUTS
 from hpe_tf.training.augment import augment, plain_view
 from hpe_tf.training.backend import Tensor
 from hpe_tf.training.losses import Answer, disagreement, rarity_weights, score_loss
@@ -57,15 +58,21 @@ class ConsistencyModel(Trainer):
         return self.consistency.clip_norm if "target" in batch else 0.0
 
     def _supervised(self, source: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
+        pixels, truth, is_face = self._labelled_views(source, tiles, random)
+        return self._compare(Answer.from_output(self.network(pixels, training=True)), truth, is_face)
+
+    def _labelled_views(
+        self, source: dict[str, Tensor], tiles: Tensor, random: Random
+    ) -> tuple[Tensor, Answer, Tensor]:
+        """Return augmented pixels, their labels, and (N,) ones where they show a face."""
         truth = Answer(source["rotation"], source.get("landmarks"))
-        angles = truth.angles()
-        pixels, view, is_face = self._augment(source["image"], tiles, random, roll=angles[:, 2])
-        answer = Answer.from_output(self.network(pixels, training=True))
+        pixels, view, is_face = self._augment(source["image"], tiles, random, roll=truth.angles()[:, 2])
         # Euler angles jump by 180° as a head turns past its profile.
-        is_face *= ops.cast(truth.pose[:, 2, 2] > (0.0 if answer.has_angles else BACK_VIEW), "float32")
+        gives_angles = POSE_OUTPUTS.get(self.network.output_shape[-1]) == "angles"
+        is_face *= ops.cast(truth.pose[:, 2, 2] > (0.0 if gives_angles else BACK_VIEW), "float32")
         if "visible" in source:
             is_face *= ops.cast(source["visible"] >= LEAST_VISIBLE, "float32")
-        return self._compare(answer, truth.to_view(view), is_face)
+        return pixels, truth.to_view(view), is_face
 
     def _two_views(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
         """Equations 3 and 4, with both views mapped back to the crop, and gradients through both."""
