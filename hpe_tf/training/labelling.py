@@ -19,7 +19,7 @@ VIEWS = [(scale, angle, flip) for scale, angle in ((1, 0), (0.95, 6), (1.05, -6)
 
 
 class Labeller:
-    """Averages a network's answers for several views. `margin` is the network's, and crops span `context` times that."""
+    """Averages a network's answers for several views. Crops span `context` times the network's `margin`."""
 
     def __init__(self, network: keras.Model, margin: float, context: float) -> None:
         self.network, self.margin, self.context = network, margin, context
