@@ -2,7 +2,9 @@
 
 import csv
 import itertools
+import os
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -33,6 +35,15 @@ _DEGREE_SIGN = re.compile(r" ?°\0")
 def as_text(name: str) -> str:
     """Return a file's name as a CSV cell that a spreadsheet will not run. `Table.paths` undoes this."""
     return f"'{name}" if name.startswith(FORMULA_SIGNS) else name
+
+
+def find_file(folder: str | Path, name: str) -> str | None:
+    """Return the spelling under which a table's path exists in `folder`: macOS stores é as e and an accent."""
+    for spelling in name, *(() if name.isascii() else (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))):
+        # pathlib takes five times as long, and raises an error for a name that is too long.
+        if os.path.isfile(os.path.join(folder, spelling)):  # noqa: PTH113, PTH118
+            return spelling
+    return None
 
 
 class Table:

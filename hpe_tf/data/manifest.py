@@ -1,7 +1,6 @@
 """A CSV table of faces: path, then optionally yaw, pitch, roll in degrees, and optionally x0, y0, x1, y1."""
 
 import logging
-import os
 import re
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import numpy as np
 from hpe_tf.data.faces import Faces
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.euler import euler_to_matrix
-from hpe_tf.tables import BOX_COLUMNS, Table, read_table
+from hpe_tf.tables import BOX_COLUMNS, Table, find_file, read_table
 
 ANGLE_COLUMNS = ("yaw", "pitch", "roll")
 OTHER_BOX_COLUMN = re.compile(r"[xy]([_ ]?(min|max))?|left|top|b?box.*")
@@ -26,14 +25,18 @@ def read_manifest(path: Path) -> Faces:
     if not len(table):
         raise HpeError(f"{path} has a header but lists no images")
     boxes = _boxes(table)
-    angles = _angles(table) if table.has(*ANGLE_COLUMNS) else None
+    angles = table_angles(table) if table.has(*ANGLE_COLUMNS) else None
     return Faces("manifest", path.parent, _files(table), boxes, None if angles is None else _rotations(angles), angles)
 
 
 def _files(table: Table) -> np.ndarray:
-    files, root = table.paths(), str(table.file.parent)
-    # pathlib takes five times as long, and raises an error for a name that is too long.
-    if missing := [row for row, file in enumerate(files) if not os.path.isfile(os.path.join(root, file))]:  # noqa: PTH113, PTH118
+    files, root, missing = table.paths(), str(table.file.parent), []
+    for row, file in enumerate(files):
+        if found := find_file(root, file):
+            files[row] = found
+        else:
+            missing.append(row)
+    if missing:
         raise table.error(missing[0], f"{Path(root, files[missing[0]])} is missing ({len(missing)} of {len(files)})")
     return np.array(files, np.dtypes.StringDType())  # a fixed width would make every path as long as the longest
 
@@ -54,7 +57,7 @@ def _boxes(table: Table) -> np.ndarray:
     return np.full((len(table), 4), np.nan, np.float32)
 
 
-def _angles(table: Table) -> np.ndarray | None:
+def table_angles(table: Table) -> np.ndarray | None:
     """Return degrees. Angles in doubt are left out: the faces can still serve as an unlabelled target."""
     angles, units = table.numbers(*ANGLE_COLUMNS), {table.unit(name) for name in ANGLE_COLUMNS} - {None}
     if len(units) > 1:

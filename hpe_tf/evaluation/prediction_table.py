@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.data.manifest import ANGLE_COLUMNS
-from hpe_tf.data.manifest import _angles as table_angles
+from hpe_tf.data.manifest import ANGLE_COLUMNS, table_angles
 from hpe_tf.data.selecting import FileIndex
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.box_pairs import ANY_STYLE, match, take_matched

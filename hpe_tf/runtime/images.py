@@ -46,7 +46,10 @@ def read_image(path: str | Path, alpha: bool = False) -> np.ndarray:
     """
     data = _read_bytes(Path(path))
     check_size(path, *imagesize.get(io.BytesIO(data), exif_rotation=False))  # before any memory is spent on pixels
-    pixels = _decode(data, alpha)
+    try:
+        pixels = _decode(data, alpha)
+    except MemoryError:
+        raise HpeError(f"{path}: there is not enough memory to decode it") from None
     if pixels is None:
         if Path(path).suffix.lower() in HEIC_SUFFIXES or data[4:11] == b"ftyphei":
             raise HpeError(f"{path}: HEIC photos cannot be read; convert it to JPEG")
@@ -93,7 +96,9 @@ def _decode(data: bytes, alpha: bool) -> np.ndarray | None:
             if stored is not None and stored.shape[2:] == (4,) and cv2.IMAGE_METADATA_EXIF not in kinds:
                 return cv2.cvtColor(stored, cv2.COLOR_BGRA2RGBA)
         return cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | as_stored)
-    except cv2.error:
+    except cv2.error as error:
+        if getattr(error, "code", None) == cv2.Error.StsNoMem:
+            raise MemoryError from None
         return None
 
 

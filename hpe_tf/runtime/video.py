@@ -103,7 +103,6 @@ class Video:
 
 
 def _open(source: str | Path | int, *properties: int) -> cv2.VideoCapture:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # quiet: problems are reported once, as HpeError
     with silenced_stderr():
         if isinstance(source, int):
             return cv2.VideoCapture(source)
@@ -143,4 +142,5 @@ def video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None
 
 def _for_ffmpeg(path: Path) -> Any:
     """Absolute, or "10:30.mp4" would name a protocol; and bytes, since OpenCV fails on names that are not UTF-8."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # quiet: problems are reported once, as HpeError
     return os.fsencode(path.absolute())

@@ -9,7 +9,7 @@ from hpe_tf.data.manifest import read_manifest
 
 def read(folder, text):
     (folder / "a.jpg").touch()
-    (folder / "faces.csv").write_text(text)
+    (folder / "faces.csv").write_text(text, "utf-8")
     return read_manifest(folder / "faces.csv")
 
 
@@ -49,3 +49,8 @@ def test_reading_takes_a_few_hundred_bytes_a_row(tmp_path):
         assert len(read(tmp_path, text)) == rows and tracemalloc.get_traced_memory()[1] < 500 * rows
     finally:
         tracemalloc.stop()
+
+
+def test_an_accent_finds_its_file_in_either_spelling(tmp_path):
+    (tmp_path / "e\u0301.jpg").touch()
+    assert read(tmp_path, "path\n\u00e9.jpg").path(0).is_file()

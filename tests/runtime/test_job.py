@@ -3,12 +3,15 @@
 import signal
 from pathlib import Path
 
+import numpy as np
 from matplotlib.cbook import get_sample_data
 from typer.testing import CliRunner
 
 from hpe_tf.cli.main import app
 from hpe_tf.runtime.batch import job
+from hpe_tf.runtime.batch.crowds import CrowdModel
 from hpe_tf.runtime.images import read_image, write_image
+from hpe_tf.runtime.model_file import load_model
 from hpe_tf.runtime.video import video_writer
 
 PHOTO = read_image(get_sample_data("grace_hopper.jpg", asfileobj=False))[::2, ::2].copy()
@@ -35,3 +38,9 @@ def test_several_processes_give_what_one_gives(tmp_path, monkeypatch):
     assert two.exit_code == 1 and "in/05.jpg: not an image" in two.stderr
     drawn = [{path.name: path.read_bytes() for path in Path(n).iterdir()} for n in "12"]
     assert len(drawn[0]) == 14 and drawn[0] == drawn[1]
+
+
+def test_a_crowd_shared_among_threads_gets_the_same_answers():
+    model = load_model("default")
+    crops = np.random.default_rng(0).integers(0, 256, (25, model.info.input_size, model.info.input_size, 3), np.uint8)
+    np.testing.assert_array_equal(CrowdModel(model, 4)(crops), model(crops))

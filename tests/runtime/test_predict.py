@@ -150,3 +150,10 @@ def test_a_run_that_crashes_keeps_the_older_table(monkeypatch):
 def test_a_format_without_colour_is_drawn_as_jpeg():
     Image.open("in/a/1.png").convert("L").save("grey.pgm")
     assert predict("grey.pgm", "--draw", "out").exit_code == 0 and Path("out/grey.pgm.jpg").exists()
+
+
+@pytest.mark.parametrize("folder", ["in", "/Users/ana"])
+def test_box_paths_match_whichever_way_an_accent_is_spelled(folder):
+    Path("in/b/1.png").rename("in/\u00e9.png")
+    Path("boxes.csv").write_text(f"path,x0,y0,x1,y1\n{folder}/e\u0301.png,20,30,70,80\n", "utf-8")
+    assert columns(predict("in", "--boxes", "boxes.csv").stdout, "pitch") == [("25.0",)]

@@ -1,6 +1,6 @@
 """Users' own face boxes, from a CSV table."""
 
-import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 
 from hpe_tf.errors import HpeError
 from hpe_tf.runtime.batch.paths import Source, is_video
-from hpe_tf.tables import BOX_COLUMNS, Table, read_table
+from hpe_tf.tables import BOX_COLUMNS, Table, find_file, read_table
 
 
 def read_boxes(path: Path, sources: Sequence[Source]) -> dict[Source, dict[int, np.ndarray]]:
@@ -52,23 +52,28 @@ def _owners(table: Table, sources: Sequence[Source]) -> Sequence[Source | None]:
     files = {source.resolve(): source for source in sources if isinstance(source, Path)}
     by_name = defaultdict(list)
     for source in files.values():
-        by_name[source.name].append(source)
+        by_name[_parts(source)[-1]].append(source)
     names = table.paths()
     owners: dict[str, Path | None] = {}
     guessed: dict[Path, str] = {}
     for row, name in enumerate(names):
         if name in owners:
             continue
-        existing = [path.resolve() for path in (table.file.parent / name, Path(name)) if os.path.isfile(path)]  # noqa: PTH113
+        folders = table.file.parent, Path()
+        existing = [(folder / found).resolve() for folder in folders if (found := find_file(folder, name))]
         owners[name] = next((files[path] for path in existing if path in files), None)
-        if not existing and (alike := by_name.get(Path(name).name)):
-            lengths = [_shared_tail(Path(name), source.absolute()) for source in alike]
+        if not existing and (alike := by_name.get(_parts(name)[-1])):
+            lengths = [_shared_tail(_parts(name), _parts(source.absolute())) for source in alike]
             owners[name] = best = alike[int(np.argmax(lengths))]
             if lengths.count(max(lengths)) > 1 or guessed.setdefault(best, name) != name:
                 raise table.error(row, f"cannot tell which input {name} is; give its path from the table's folder")
     return [owners[name] for name in names]
 
 
-def _shared_tail(a: Path, b: Path) -> int:
-    same = [x == y for x, y in zip(reversed(a.parts), reversed(b.parts), strict=False)]
+def _parts(path: str | Path) -> list[str]:
+    return unicodedata.normalize("NFC", Path(path).as_posix()).split("/")
+
+
+def _shared_tail(a: list[str], b: list[str]) -> int:
+    same = [x == y for x, y in zip(reversed(a), reversed(b), strict=False)]
     return [*same, False].index(False)

@@ -11,8 +11,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from hpe_tf.cores import map_ahead, process_pool
+from hpe_tf.runtime.batch.crowds import CrowdModel
 from hpe_tf.runtime.batch.paths import Source, is_video
 from hpe_tf.runtime.batch.worker import Frame, Options, Task, Worker, run_tasks
+from hpe_tf.runtime.model_file import KerasModel, LiteRtModel
 
 # Rough costs in seconds. They decide only where the work is done.
 FILE_COST, PHOTO_BYTE_COST, VIDEO_BYTE_COST = 1.5e-3, 2.5e-8, 2e-7
@@ -25,8 +27,11 @@ CHUNKS_AHEAD = 4  # for each process
 class Job:
     def __init__(self, options: Options, workers: int) -> None:
         self._worker = Worker(options)
+        estimator = self._worker.estimator
         # Keras already uses every core, and each process would load TensorFlow.
-        self._workers = 1 if self._worker.estimator.model.path.suffix.lower() == ".keras" else workers
+        self._workers = 1 if isinstance(estimator.model, KerasModel) else workers
+        if isinstance(estimator.model, LiteRtModel) and options.threads == 1:
+            estimator.model = CrowdModel(estimator.model, workers)
         self.frames = self.faces = self.failures = 0
         self.seconds: dict[str, float] = defaultdict(float)
 
