@@ -10,6 +10,9 @@ from hpe_tf.geometry.boxes import centre_and_side
 
 SUPERSAMPLE_ABOVE = 1.5, 4.5
 """Source pixels per crop pixel beyond which 2×2, then 4×4, bilinear samples are averaged against aliasing."""
+STRIDE_STEPS, CORNER_STEPS = 256, 16
+"""Per pixel. On this grid bilinear sampling is exact in float32, so every processor and client cuts the same bytes.
+That matters because an int8 network can answer half a degree differently when a few bytes are off by one."""
 
 
 def crop(image: np.ndarray, box: np.ndarray, size: int, margin: float) -> np.ndarray:
@@ -21,9 +24,9 @@ def crop(image: np.ndarray, box: np.ndarray, size: int, margin: float) -> np.nda
     x0, y0, x1, y1 = map(float, box)
     side = margin * max(x1 - x0, y1 - y0)
     factor = 2 ** sum(side > size * limit for limit in SUPERSAMPLE_ABOVE)
-    stride = side / (size * factor)
-    # OpenCV puts pixel centres at whole numbers.
-    left, top = (x0 + x1 - side + stride - 1) / 2, (y0 + y1 - side + stride - 1) / 2
+    stride = (STRIDE_STEPS * side / (size * factor) + 0.5) // 1 / STRIDE_STEPS
+    reach = stride * (size * factor - 1) + 1  # OpenCV puts pixel centres at whole numbers
+    left, top = ((CORNER_STEPS * (ends - reach) / 2 + 0.5) // 1 / CORNER_STEPS for ends in (x0 + x1, y0 + y1))
     to_image = np.array([[stride, 0, left], [0, stride, top]])
     square = cv2.warpAffine(image, to_image, (size * factor,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     while len(square) > size:  # OpenCV averages quickly only by halves
