@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: test lint demo lock
+.PHONY: test lint demo web vectors lock
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup -rfEs
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -21,6 +21,15 @@ demo: $(INSTALLED)
 	$(BIN)/hpe predict demo/photo.jpg --model demo/smoke.tflite --box 170 158 359 334 --draw demo/smoke.jpg
 	$(BIN)/hpe predict demo/photo.jpg --draw demo/default.jpg
 	@echo "Open demo/smoke.jpg and demo/default.jpg"
+
+# Serves the web page on localhost. Needs npm.
+MODEL ?= default
+web: $(INSTALLED)
+	$(BIN)/python export/web/serve.py "$(MODEL)"
+
+# After a change to the shipped weights, the crop or the decoding.
+vectors: $(INSTALLED)
+	$(BIN)/python export/vectors/generate.py
 
 # Needs uv.
 lock:
