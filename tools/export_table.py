@@ -20,8 +20,8 @@ from hpe_tf.data.faces import Faces
 from hpe_tf.data.photos import map_photos
 from hpe_tf.data.readers import read_faces
 from hpe_tf.deploy.bench import Benchmark, bench
-from hpe_tf.deploy.export import CONVERTED, Exported, export_model
-from hpe_tf.deploy.formats import Precision
+from hpe_tf.deploy.export import Exported, export_model
+from hpe_tf.deploy.formats import CONVERTED, Precision
 from hpe_tf.deploy.graphs import FREE_SIZE, read_graph
 from hpe_tf.deploy.machine import hardware
 from hpe_tf.deploy.runtimes import Case, Runtime, open_case

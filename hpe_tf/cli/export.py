@@ -31,12 +31,14 @@ def export(
 ) -> None:
     """Convert a model to TFLite, ONNX or a C array, and check the result."""
     os.environ["KERAS_BACKEND"] = "tensorflow"  # whichever backend trained it
-    from hpe_tf.deploy.export import check_suffix, export_model, is_exported, repack
+    from hpe_tf.deploy.packing import check_suffix, is_exported, repack
 
     if not is_exported(model):
+        from hpe_tf.deploy.export import export_model
+
         print(export_model(model, output, format, precision or "int8", calibration, tolerance, only, size))
         return
     if precision or calibration or tolerance is not None:
         raise HpeError(f"{model} is already exported; another precision or calibration needs its run or .keras file")
-    check_suffix(output, [SUFFIXES[format]] if format else list(SUFFIXES.values()))
+    check_suffix(output, [format] if format else list(SUFFIXES))
     print(f"{output}: {repack(Path(model), output, only, size) / 1e6:.2f} MB, with the weights as they were")

@@ -109,12 +109,12 @@ def write_plot(results: Sequence[Benchmark], hardware: str, path: Path) -> None:
 
 def _plot_times(axes: Any, results: Sequence[Benchmark]) -> None:
     for row, result in enumerate(results):
-        bar = axes.barh(row, result.p50_ms, xerr=[[0], [result.p99_ms - result.p50_ms]], color=f"C{row}")
-        axes.bar_label(bar, fmt="%.3f", padding=4)
+        bar = axes.barh(row, result.p50_ms, xerr=[[0], [result.p90_ms - result.p50_ms]], color=f"C{row}")
+        axes.bar_label(bar, fmt="p50 %.3f", padding=4)
     axes.set_yticks(range(len(results)), map(label, results))
-    axes.margins(x=0.1)
+    axes.margins(x=0.15)
     axes.invert_yaxis()
-    axes.set_xlabel("ms for a batch: p50, with a line to p99")
+    axes.set_xlabel("ms for a batch: p50, with a line to p90")
 
 
 def _plot_errors(axes: Any, results: Sequence[Benchmark]) -> None:

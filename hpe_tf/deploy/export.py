@@ -14,7 +14,7 @@ import numpy as np
 from hpe_tf.deploy.drift import measure_for
 from hpe_tf.deploy.formats import SUFFIXES, Format, Part, Precision
 from hpe_tf.deploy.isolation import isolated
-from hpe_tf.deploy.packing import attach_detector, packed
+from hpe_tf.deploy.packing import attach_detector, check_header, check_suffix, packed, repack
 from hpe_tf.deploy.samples import Images, Samples, sample_inputs
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
@@ -24,7 +24,6 @@ from hpe_tf.runtime.model_file import (
     RUN_DETECTOR,
     RUN_EXPORT,
     RUN_FILES,
-    SHIPPED_NAMES,
     load_model,
     resolve_model,
     silenced_stderr,
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
     import keras
 
 CHECKED_SHARE = 0.25
-CONVERTED = ".tflite", ".onnx"
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def export_model(
     HpeError and leaves `path` as it was. `size` is the width and height of a detector's input in a C array.
     """
     path, source = Path(path), resolve_model(model)
-    _check_target(path, format, precision)
+    _check_target(path, [format] if format else list(SUFFIXES), precision)
     run = source.parent if source.name in RUN_FILES else None
     detector = _own_detector(run, only)
     if run and detector and only:
@@ -98,7 +96,7 @@ def export_model(
     if only == "detector":
         model = detector or (model if load_model(source).info.output == "detections" else "detector")
     carries, header = detector is not None and only is None, path.suffix.lower() == SUFFIXES["c"]
-    _check_header(path, carries, size)
+    check_header(path, carries, size)
     if not (carries or header):
         return export(model, path, tolerance)
     with tempfile.TemporaryDirectory() as folder:
@@ -109,36 +107,6 @@ def export_model(
         carried = export(detector, first.path.with_stem(f"{path.stem}'s detector"), None)
         attach_detector(first.path, carried.path, path)
     return replace(first, path=path, size=path.stat().st_size, detector=replace(carried, path=path))
-
-
-def is_exported(model: str | Path) -> bool:
-    """Say whether `model` is a .tflite or .onnx file's own path, with no Keras network to export."""
-    return model not in SHIPPED_NAMES and Path(model).is_file() and Path(model).suffix.lower() in CONVERTED
-
-
-def repack(source: Path, path: Path, only: Part | None = None, size: tuple[int, int] | None = None) -> int:
-    """Write `only` one network of an exported file, or a .tflite file as a C header. Return the model's bytes."""
-    header, suffix = path.suffix.lower() == SUFFIXES["c"], source.suffix.lower()
-    if not (header and suffix == ".tflite") and not (only and path.suffix.lower() == suffix):
-        raise HpeError(f"{source} is already exported; another format or precision needs its run folder or .keras file")
-    check_outputs([path], [source])
-    model, content = load_model(source), source.read_bytes()
-    _check_header(path, model.detector_file is not None and only is None, size)
-    info = model.info
-    if only == "detector" and info.output != "detections":
-        if not (own := model.own_detector()) or not model.detector_file:
-            raise HpeError(f"{source} carries no detector; for the built-in one, run hpe export detector")
-        content, info = model.detector_file, own.info
-    elif model.detector_file:
-        content = packed(content, suffix)
-    with replacing(path) as partial:
-        if header:
-            from hpe_tf.deploy.c_array import c_header
-
-            partial.write_text(c_header(content, info, path.stem, size), "ascii")
-        else:
-            partial.write_bytes(content)
-    return len(content)
 
 
 def write_export(
@@ -153,8 +121,7 @@ def write_export(
     from hpe_tf.nets.variants import plain
 
     path = Path(path)
-    check_suffix(path, CONVERTED)
-    _check_target(path, None, precision)
+    _check_target(path, ["tflite", "onnx"], precision)
     if len(images) < 2:
         raise HpeError(f"an export needs two images or more, to calibrate and to check it; got {len(images)}")
     if info.output != "detections" and POSE_OUTPUTS.get(network.output_shape[-1]) != info.output:
@@ -205,25 +172,10 @@ def _loads(path: Path) -> bool:
     return bool(load_model(path))
 
 
-def _check_target(path: Path, format: Format | None, precision: Precision) -> None:
-    if format is not None and format not in SUFFIXES:
-        raise HpeError(f"unknown format {format!r}; use one of {', '.join(SUFFIXES)}")
-    check_suffix(path, [SUFFIXES[format]] if format else list(SUFFIXES.values()))
+def _check_target(path: Path, formats: Sequence[Format], precision: Precision) -> None:
+    check_suffix(path, formats)
     if precision not in get_args(Precision):
         raise HpeError(f"unknown precision {precision!r}; use one of {', '.join(get_args(Precision))}")
-
-
-def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise HpeError(f"{path}: the output must be a file whose name ends in {' or '.join(suffixes)}")
-
-
-def _check_header(path: Path, two_networks: bool, size: tuple[int, int] | None) -> None:
-    if path.suffix.lower() != SUFFIXES["c"]:
-        if size:
-            raise HpeError("--size is for a detector's C array; in other formats its size is free")
-    elif two_networks:
-        raise HpeError("this model has its own detector, and a C array holds one network; use --only pose or detector")
 
 
 def _converter(path: Path) -> ModuleType:

@@ -7,6 +7,7 @@ Precision = Literal["fp32", "fp16", "int8"]
 Part = Literal["pose", "detector"]
 
 SUFFIXES: dict[Format, str] = {"tflite": ".tflite", "onnx": ".onnx", "c": ".h"}
+CONVERTED = ".tflite", ".onnx"
 RUNTIME_SUFFIXES = {"litert": ".tflite", "onnxruntime": ".onnx", "opencv": ".onnx"}
 """What each runtime reads. The first for a suffix is its default."""
 

@@ -1,17 +1,22 @@
 """From a Keras network to an ONNX file with raw uint8 NHWC input, a free batch size and one float32 output."""
 
-import tempfile
+import copy
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import keras
 import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from onnxruntime import quantization
+from onnx.numpy_helper import from_array, to_array
+from onnxruntime import InferenceSession
+from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
+from onnxruntime.quantization.calibrate import TensorsData
+from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
 
 from hpe_tf.deploy.formats import INPUT_NAME, OUTPUT_NAME, Precision
+from hpe_tf.deploy.graphs import ONNX_CPU
+from hpe_tf.deploy.ranges import activation_ranges
 from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
 
 OPSET = 17
@@ -49,31 +54,40 @@ def _halve_weights(graph: onnx.GraphProto) -> None:
     kernels = {node.input[1] for node in _weighted(graph)}
     for tensor in graph.initializer:
         if (name := tensor.name) in kernels:
-            half = onnx.numpy_helper.to_array(tensor).astype(np.float16)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(half, f"{name}_fp16"))
+            half = to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(from_array(half, f"{name}_fp16"))
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
-class _Batches(quantization.CalibrationDataReader):
-    def __init__(self, images: Sequence[np.ndarray]) -> None:
-        self.feeds = ({INPUT_NAME: image[None]} for image in images)
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(self.feeds, None)
-
-
 def _quantise(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.ModelProto:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "int8.onnx")
-        quantization.quantize_static(
-            model,
-            path,
-            _Batches(images),
-            per_channel=True,
-            activation_type=quantization.QuantType.QUInt8,
-            nodes_to_exclude=list(_head(model.graph, OUTPUT_NAME)),
-        )
-        return onnx.load(path)
+    """This is what `quantize_static` calls. That cannot be given the ranges that TFLite's export uses."""
+    model = onnx.shape_inference.infer_shapes(model)
+    quantizer = QDQQuantizer(
+        model,
+        per_channel=True,
+        reduce_range=True,  # 7-bit weights: with 8, ONNX Runtime's sums overflow on x86 processors without VNNI
+        weight_qType=QuantType.QInt8,
+        activation_qType=QuantType.QUInt8,
+        tensors_range=TensorsData(CalibrationMethod.MinMax, _ranges(model, images)),
+        nodes_to_quantize=[],
+        nodes_to_exclude=list(_head(model.graph, OUTPUT_NAME)),
+        op_types_to_quantize=[*QLinearOpsRegistry, *QDQRegistry],
+        extra_options={},
+    )
+    quantizer.quantize_model()
+    quantizer.model.topological_sort()
+    return quantizer.model.model
+
+
+def _ranges(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Return the range of each float activation, by name."""
+    probe = copy.deepcopy(model)
+    floats = [value for value in probe.graph.value_info if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT]
+    probe.graph.output.extend(floats)
+    session = InferenceSession(probe.SerializeToString(), providers=[ONNX_CPU])
+    ranges = activation_ranges(session.run(None, {INPUT_NAME: image[None]}) for image in images)
+    names = [value.name for value in probe.graph.output]
+    return {name: (np.array(low), np.array(high)) for name, (low, high) in zip(names, ranges, strict=True)}
 
 
 def _head(graph: onnx.GraphProto, output: str) -> Iterator[str]:

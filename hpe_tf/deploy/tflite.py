@@ -16,11 +16,10 @@ from tensorflow.lite.python.convert import mlir_quantize
 
 from hpe_tf.deploy.flatbuffer import operator_name, pack, set_metadata, unpack
 from hpe_tf.deploy.formats import INPUT_NAME, OUTPUT_NAME, Precision
+from hpe_tf.deploy.ranges import activation_ranges
 from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
 
 WEIGHTED = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"}
-RANGE_PERCENTILE = 95
-"""Of the images' extreme activations. Clipping a few values in the other images buys finer steps for all."""
 
 
 def convert(network: keras.Model, info: ModelInfo, precision: Precision, images: Sequence[np.ndarray]) -> bytes:
@@ -57,7 +56,7 @@ def _quantise(model: schema.ModelT, images: Sequence[np.ndarray]) -> schema.Mode
     return unpack(mlir_quantize(pack(model), denylisted_nodes=head))
 
 
-def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, tuple[float, float]]:
+def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, list[float]]:
     """Return the range of each float activation, by tensor index.
 
     TensorFlow's calibrator lets operators work in place, and so mixes an operator's output into its input's range.
@@ -67,17 +66,16 @@ def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, tup
     results = (index for operator in graph.operators for index in operator.outputs)
     graph.outputs = [index for index in results if graph.tensors[index].type == schema.TensorType.FLOAT32]
     interpreter = Interpreter(model_content=pack(probe))
-    seen: dict[int, list] = {index: [] for index in graph.outputs}
-    for image in sorted(images, key=np.shape):
+
+    def activations(image: np.ndarray) -> Iterator[np.ndarray]:
         interpreter.resize_tensor_input(graph.inputs[0], (1, *image.shape))
         interpreter.allocate_tensors()
         interpreter.set_tensor(graph.inputs[0], image[None].astype(np.float32))
         interpreter.invoke()
-        for index, extremes in seen.items():
-            values = interpreter.get_tensor(index)
-            extremes.append((-values.min(), values.max()))
-    reach = {index: np.percentile(extremes, RANGE_PERCENTILE, axis=0) for index, extremes in seen.items()}
-    return {graph.inputs[0]: (0, 255)} | {index: (-below, above) for index, (below, above) in reach.items()}
+        return map(interpreter.get_tensor, graph.outputs)
+
+    ranges = activation_ranges(map(activations, sorted(images, key=np.shape)))
+    return {graph.inputs[0]: [0, 255]} | dict(zip(graph.outputs, ranges.tolist(), strict=True))
 
 
 def _head(model: schema.ModelT, output: int) -> Iterator[int]:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
-from hpe_tf.deploy.export import repack
+from hpe_tf.deploy.packing import repack
 from hpe_tf.deploy.split import sample_frame
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.crop import crop

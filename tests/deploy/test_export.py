@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,8 +17,8 @@ from hpe_tf import Estimator
 from hpe_tf.cli.main import app
 from hpe_tf.deploy import samples, tflite
 from hpe_tf.deploy.bench import bench
-from hpe_tf.deploy.export import export_model, repack, write_export
-from hpe_tf.deploy.packing import attach_detector
+from hpe_tf.deploy.export import export_model, write_export
+from hpe_tf.deploy.packing import attach_detector, repack
 from hpe_tf.deploy.runtimes import Runtime
 from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
@@ -75,6 +76,14 @@ def hpe(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)))
 
 
+def base_install(folder, *arguments):
+    """Run the command where neither it nor its children can import what the extras bring."""
+    hidden = "tensorflow", "keras", "onnx", "matplotlib", "joblib", "scipy", "filelock"
+    (folder / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({hidden}))")
+    environment = os.environ | {"PYTHONPATH": str(folder)}
+    return subprocess.run([sys.executable, "-m", "hpe_tf", *arguments], capture_output=True, env=environment)
+
+
 def degrees_between(a, b):
     def rotation(output):
         return Rotation.align_vectors(output[:6].reshape(2, 3), np.eye(3)[:2], weights=[np.inf, 1])[0]
@@ -115,12 +124,15 @@ def test_other_programs_can_run_the_files(exports, precision):
     np.testing.assert_allclose(opencv.forward(), expected, atol=0.05)
 
 
-def test_a_base_install_benches_them_and_all_of_each_is_on_xnnpack(exports):
-    without_training = "import sys; sys.modules.update(tensorflow=None, keras=None, onnx=None, matplotlib=None)"
+def test_int8_onnx_weights_cannot_overflow_without_vnni(exports):
+    # AVX2 adds pairs of uint8 × int8 products in 16 bits.
+    tensors = map(onnx.numpy_helper.to_array, onnx.load(exports["int8", "onnx"].path).graph.initializer)
+    assert 0 < 2 * 255 * max(np.abs(tensor).max() for tensor in tensors if tensor.dtype == np.int8) < 2**15
+
+
+def test_a_base_install_benches_them_and_all_of_each_is_on_xnnpack(exports, tmp_path):
     paths = [str(exported.path) for (p, suffix), exported in exports.items() if suffix == "tflite" or p == "int8"]
-    command = [sys.executable, "-c", f"{without_training}; from hpe_tf.cli.main import main; main()"]
-    result = subprocess.run([*command, "bench", *paths, "--seconds", "0", "--json"], capture_output=True, check=True)
-    rows = json.loads(result.stdout)["models"]
+    rows = json.loads(base_install(tmp_path, "bench", *paths, "--seconds", "0", "--json").stdout)["models"]
     assert [row["model"] for row in rows] == paths
     assert [row["off_delegate"] for row in rows] == [{}, {}, {}, None]
     assert {row["macs"] for row in rows} == {8 * 8 * 16 * 27 + 4 * 4 * 32 * 9 * (16 + 32) + 512 * 32 + 32 * 143}
@@ -165,6 +177,11 @@ def test_a_run_folder_is_timed_as_its_int8_export(run, exports, few_samples):
     sizes = [exports["int8", suffix].size for suffix in ("tflite", "onnx")]
     assert [result.bytes for result in results] == pytest.approx(sizes, rel=0.02)
     assert [file.name for file in run.iterdir()] == ["model.keras"]
+
+
+def test_a_base_install_repacks_and_names_the_extra_for_more(exports, tmp_path):
+    assert base_install(tmp_path, "export", exports["int8", "tflite"].path, "-o", tmp_path / "a.h").returncode == 0
+    assert b"[train] extra" in base_install(tmp_path, "export", "default", "-o", tmp_path / "a.onnx").stderr
 
 
 def test_a_c_array_refuses_fp16(exports, tmp_path):
