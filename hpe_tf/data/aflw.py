@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.data.label_files import MAX_VALUE, present
-from hpe_tf.data.locating import SAMPLE, with_mapped_boxes
-from hpe_tf.data.signs import settle_convention
+from hpe_tf.data.label_files import MAX_VALUE, check_boxes, present
+from hpe_tf.data.locating import with_mapped_boxes
+from hpe_tf.data.signs import CHECKED_FACES, settle_convention
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.box_pairs import from_corner_and_size
 from hpe_tf.geometry.posit import AFLW_POINTS, posit
@@ -37,8 +37,9 @@ def read_aflw(folder: Path) -> Faces:
     database = next(folder / name for name in DATABASES if (folder / name).is_file())
     ids, files, numbers, landmarks = _query(database)
     boxes, angles = from_corner_and_size(numbers[:, 3:]).astype(np.float32), np.degrees(numbers[:, :3])
+    check_boxes(database, boxes, files)
     faces = Faces("AFLW", database.parent / "flickr", files, boxes, None, angles, parts=split(files.tolist()), ids=ids)
-    rows = faces.spread(10 * SAMPLE)
+    rows = faces.spread(CHECKED_FACES)
     fit = posit(landmarks[rows])
     faces = with_mapped_boxes(settle_convention(faces, rows, fit.rotations, "its landmarks"), rows, fit.boxes)
     return faces.subset(present(faces.root, "AFLW", files.tolist()))
@@ -67,7 +68,7 @@ def _query(database: Path) -> tuple[np.ndarray, ...]:
             if face in rows and abs(x) + abs(y) <= MAX_VALUE:
                 landmarks[rows[face], point] = x, y
     except (sqlite3.Error, IndexError, TypeError, ValueError) as error:
-        raise HpeError(f"{database} cannot be read as AFLW's labels: {error}") from None
+        raise HpeError(f"{database} cannot be read as AFLW's labels: {error!s:.200}") from None
     if not faces:
         raise HpeError(f"{database}: expected faces with a pose and a box; found none")
     for row in np.flatnonzero(~(np.abs(numbers) <= MAX_VALUE).all(axis=1)):

@@ -27,7 +27,7 @@ def read_afw(folder: Path) -> Faces:
     check_boxes(path, boxes, files)
     there = present(path.parent, "AFW", files.tolist())
     faces = Faces("AFW", path.parent, files, boxes, order=ORDER).subset(there)
-    found, rotations = locate(faces)
+    found, rotations, _ = locate(faces)
     faces, angles = with_mapped_boxes(faces, np.arange(len(faces)), found), decompose(rotations, ORDER)
     angles[:, 0] = yaw[there] * _sign(path, yaw[there], angles[:, 0])
     angles = np.nan_to_num(angles)
@@ -60,7 +60,7 @@ def _read_cells(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         files, corners, yaw = zip(*faces, strict=True)
         corners, yaw = np.array(corners, np.float32) - 0.5, np.array(yaw, float)  # MATLAB counts pixels from one
     except Exception as error:  # h5py passes on HDF5's errors as many kinds
-        raise HpeError(f"{path} cannot be read as AFW's HDF5 cells of names, boxes and poses: {error}") from None
+        raise HpeError(f"{path} cannot be read as AFW's HDF5 cells of names, boxes and poses: {error!s:.200}") from None
     if not (np.abs(yaw) <= 180).all():
         raise HpeError(f"{path}: expected yaw in degrees; found up to {np.abs(yaw).max():g}")
     return np.array(files), corners, yaw

@@ -66,7 +66,7 @@ def read_variant(folder: Path, variant: str) -> Faces:
     listed = read_variant_labels(paths[0], variant, root)
     faces = listed.subset(present(root, kind, listed.files.tolist()))
     rows = faces.spread(SAMPLE)
-    return with_mapped_boxes(faces, rows, locate(faces.subset(rows))[0])
+    return with_mapped_boxes(faces, rows, locate(faces.subset(rows)).boxes)
 
 
 def read_variant_labels(path: Path, variant: str, root: Path) -> Faces:
@@ -78,7 +78,7 @@ def read_variant_labels(path: Path, variant: str, root: Path) -> Faces:
         with np.load(path, allow_pickle=False) as arrays:
             files, boxes, angles = arrays["images"], arrays["bbox"].astype(float), arrays["ypr"].astype(float)
     except Exception as error:  # NumPy and zipfile pass on a dozen kinds
-        raise HpeError(f"{path} cannot be read as arrays named images, bbox and ypr: {error}") from None
+        raise HpeError(f"{path} cannot be read as arrays named images, bbox and ypr: {error!s:.200}") from None
     count = files.size
     if files.dtype.kind != "U" or (files.shape, boxes.shape, angles.shape) != ((count,), (count, 4), (count, 3)):
         raise HpeError(

@@ -38,7 +38,7 @@ def present(root: Path, kind: str, files: Iterable[str]) -> np.ndarray:
     files = list(files)
     there = np.array([os.path.isfile(f"{root}/{file}") for file in files], bool)  # noqa: PTH113
     if not there.any():
-        example = f", such as {root / files[0]}" if files else ""
+        example = f", such as {root / files[0][:200]}" if files else ""
         raise HpeError(f"{root}: expected the images of {len(files)} labelled {kind} faces{example}; found none")
     if not there.all():
         first = files[int(there.argmin())]

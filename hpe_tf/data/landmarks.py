@@ -62,12 +62,13 @@ def read_landmark_table(path: Path) -> Faces:
     """Read a table of path, x0, y0, x1, y1 and so on. A point that is not seen has two empty cells."""
     table = read_table(path, ["path"])
     pairs = _point_columns(table)
-    files = table.paths()
+    if not (files := table.paths()):
+        raise HpeError(f"{path} has a header but lists no images")
     points = np.stack([table.numbers(*pair, blank=True) for pair in pairs], axis=1)
     there = present(path.parent, "landmark", files)
     if np.abs(np.nan_to_num(points)).max() <= 2:
         raise HpeError(f"{path}: expected landmarks in pixels; found none beyond ±2")
-    return _posed(path, path.parent, np.array(files)[there], points[there])
+    return _posed(path, path.parent, np.array(files)[there], _without_missing(points[there]))
 
 
 def _point_columns(table: Table) -> list[tuple[str, str]]:
@@ -87,7 +88,7 @@ def _point_columns(table: Table) -> list[tuple[str, str]]:
 
 
 def _read_pts(path: Path) -> np.ndarray:
-    """Return (K, 2) pixels, with NaN for the points that are marked as missing by -1 -1."""
+    """Return (K, 2) pixels, with NaN for missing points."""
     lines = read_lines(path)
     texts = [text for _, text in lines]
     if "{" not in texts or texts[-1] != "}":
@@ -95,8 +96,12 @@ def _read_pts(path: Path) -> np.ndarray:
     points = number_rows(path, lines[texts.index("{") + 1 : -1], 2)
     if len(points) not in MODELS:
         raise HpeError(f"{path}: expected {SCHEMES}; found {len(points)}")
-    points[(points == -1).all(axis=1)] = np.nan
-    return points - 0.5  # the format puts the first pixel's centre at 1
+    return _without_missing(points) - 0.5  # the format puts the first pixel's centre at 1
+
+
+def _without_missing(points: np.ndarray) -> np.ndarray:
+    """Many tools write -1 -1 for a point that is not seen."""
+    return np.where((points == -1).all(axis=-1, keepdims=True), np.nan, points)
 
 
 def _part(path: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,11 +22,15 @@ MIN_FOUND = 0.5
 log = logging.getLogger(__name__)
 
 
-def locate(faces: Faces) -> tuple[np.ndarray, np.ndarray]:
-    """Find the face at each rough box with `default`. Return (N, 4) boxes and (N, 3, 3) rotations, NaN if missed.
+class Located(NamedTuple):
+    boxes: np.ndarray
+    """(N, 4), NaN where no face was found."""
+    rotations: np.ndarray
+    unreadable: np.ndarray
 
-    The answer is kept in the cache until an image or the shipped weights change.
-    """
+
+def locate(faces: Faces) -> Located:
+    """Find the face at each rough box with `default`. The answer is cached until an image or the weights change."""
     place = hashlib.sha256(repr((CACHE_VERSION, str(faces.root.resolve()), faces.files.tolist())).encode())
     place.update(repr(faces.stamps()).encode() + faces.boxes.tobytes())
     for name in ("default", "detector"):
@@ -40,9 +45,9 @@ def locate(faces: Faces) -> tuple[np.ndarray, np.ndarray]:
             return take_matched(found, match(rough, poses.boxes, ANY_STYLE))
 
         with replacing(path) as partial:
-            np.save(partial, map_photos(faces, find, 4 + 9)[0].astype(np.float32))
+            np.save(partial, np.column_stack(map_photos(faces, find, 4 + 9)).astype(np.float32))
     rows = np.load(path)
-    return rows[:, :4], rows[:, 4:].reshape(-1, 3, 3)
+    return Located(rows[:, :4], rows[:, 4:-1].reshape(-1, 3, 3), rows[:, -1] > 0)
 
 
 def require_found(faces: Faces, boxes: np.ndarray) -> None:
@@ -57,9 +62,10 @@ def with_detected_boxes(faces: Faces) -> Faces:
     """Replace rough boxes by the detector's. A face that it misses keeps its rough box, and is marked."""
     if len(faces) > SAMPLE:
         log.info("%s has no boxes: finding its %d faces, unless they are in the cache", faces.name, len(faces))
-    boxes, _ = locate(faces)
+    boxes, _, unreadable = locate(faces)
     require_found(faces, boxes)
-    return replace(faces, boxes=np.where(np.isnan(boxes), faces.boxes, boxes), detected=np.isfinite(boxes[:, 0]))
+    detected = np.isfinite(boxes[:, 0]) | unreadable  # so that those are reported as what they are
+    return replace(faces, boxes=np.where(np.isnan(boxes), faces.boxes, boxes), detected=detected)
 
 
 def with_mapped_boxes(faces: Faces, rows: np.ndarray, landmark_boxes: np.ndarray) -> Faces:

@@ -43,19 +43,23 @@ def map_photos(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Call `work(rgb, boxes)` once for each image, from several threads. It returns a row of `shape` for each box.
 
-    Return the (N, *shape) rows, and the (N,) mask of faces whose image is unreadable, which are named and get NaN.
+    Return the (N, *shape) rows, and the (N,) mask of faces whose image is unreadable or does not hold their boxes.
+    Those are named, and get NaN.
     """
     results, unreadable = np.full((len(faces), *shape), np.nan), np.zeros(len(faces), bool)
 
     def visit(rows: list[int]) -> None:
         try:
             rgb = read_photo(faces, rows[0])
+            boxes = boxes_in(rgb, faces.boxes[rows])
+            if ((boxes[:, :2] >= rgb.shape[1::-1]) | (boxes[:, 2:] <= 0)).any():
+                raise HpeError(f"{faces.path(rows[0])}: a box lies outside the {rgb.shape[1]}×{rgb.shape[0]} image")
         except HpeError as error:
             log.warning("skipped: %s", error)
             unreadable[rows] = True
             return
         try:
-            results[rows] = work(rgb, boxes_in(rgb, faces.boxes[rows]))
+            results[rows] = work(rgb, boxes)
         except HpeError as error:
             raise HpeError(f"{faces.path(rows[0])}: {error}") from None
 

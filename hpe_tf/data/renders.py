@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ LABEL_TYPE = np.dtype(
     ]
 )
 """One row of `LABELS`. The fields are those of `Faces`."""
+CHECKED_ROWS = 1024
 SETTINGS = "renders.json"
 UNFINISHED = "unfinished.json"
 """Holds the settings until everything else is written, and is then renamed to `SETTINGS`."""
@@ -54,12 +56,28 @@ def read_settings(path: Path) -> RenderSettings:
 
 def read_labels(folder: Path) -> Faces:
     """Map a folder's labels into memory, whether or not it is marked as finished."""
+    damaged = HpeError(f"{folder / LABELS} is damaged; delete the folder and render it again")
     try:
-        rows = np.asarray(np.lib.format.open_memmap(folder / LABELS, mode="r"))
-        fields: dict[str, Any] = {name: rows[name] for name in LABEL_TYPE.names or ()}
-        return Faces("renders", folder, **fields)
-    except (IndexError, ValueError):
-        raise HpeError(f"{folder / LABELS} is damaged; delete the folder and render it again") from None
+        rows = np.lib.format.open_memmap(folder / LABELS, mode="r")
+    except OSError:
+        raise
+    except Exception:  # NumPy hands the header to Python's parser, whose errors share no type
+        raise damaged from None
+    if rows.dtype != LABEL_TYPE or rows.ndim != 1 or not len(rows) or not _sound(folder / LABELS, rows.offset):
+        raise damaged
+    fields: dict[str, Any] = {name: np.asarray(rows[name]) for name in LABEL_TYPE.names or ()}
+    return Faces("renders", folder, **fields)
+
+
+def _sound(path: Path, offset: int) -> bool:
+    """Say whether every name is text and every number finite. Reading, unlike mapping, keeps the memory small."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        while len(rows := np.fromfile(file, LABEL_TYPE, CHECKED_ROWS)):
+            text = rows["files"].copy().view("<u4").max() <= sys.maxunicode
+            if not (text and all(np.isfinite(rows[name]).all() for name in (LABEL_TYPE.names or ())[1:])):
+                return False
+    return True
 
 
 def read_renders(folder: str | Path) -> Faces:

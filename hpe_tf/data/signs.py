@@ -12,7 +12,7 @@ from hpe_tf.geometry.euler import FACTORS, compose
 from hpe_tf.geometry.rotations import geodesic, nearest_rotation
 
 NAMES = ("yaw", "pitch", "roll")
-MIN_FACES = 20
+MIN_FACES, CHECKED_FACES = 20, 3000
 MAX_ERROR = 20
 """Degrees within which three quarters of the labels must agree with the second opinion."""
 MIN_LEAD = 3

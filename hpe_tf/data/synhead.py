@@ -7,8 +7,8 @@ import numpy as np
 
 from hpe_tf.data.faces import Faces
 from hpe_tf.data.label_files import names_in, number_rows, read_lines
-from hpe_tf.data.locating import SAMPLE, locate
-from hpe_tf.data.signs import settle_convention
+from hpe_tf.data.locating import locate
+from hpe_tf.data.signs import CHECKED_FACES, settle_convention
 from hpe_tf.errors import HpeError
 
 HEAD, MOTION = r"[fm]\d\d", r"\d\d"
@@ -36,8 +36,8 @@ def read_synhead(folder: Path) -> Faces:
     faces = Faces(
         "SynHead", folder, np.array(files), boxes, None, angles, parts=np.array(parts), groups=np.array(heads)
     )
-    sample = faces.spread(2 * SAMPLE)
-    return settle_convention(faces, sample, locate(faces.subset(sample))[1], "the default model")
+    sample = faces.spread(CHECKED_FACES)
+    return settle_convention(faces, sample, locate(faces.subset(sample)).rotations, "the default model")
 
 
 def _sets(folder: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hpe_tf.data.faces import Faces
+from hpe_tf.data.faces import USERS_KINDS, Faces
 
 TRAINED_ON = re.compile(r"[\d,]+ (labelled|unlabelled) faces from ([^@]+)@?(.*)")
 """A line of a model's `trained_on`: whether labels were used, the data set, and its part."""
@@ -24,8 +24,10 @@ DISJOINT_PARTS |= {"biwi", "breitenstein", "kinect", "softkinetic"}
 
 def overlap_warnings(faces: Faces, trained_on: Sequence[str] | None) -> list[str]:
     """Say how the scored faces may have been seen in training. `trained_on` is None if the model does not say."""
+    if faces.kind in USERS_KINDS:
+        return []
     parts = [""] if faces.parts is None else np.unique(faces.parts).tolist()
-    scored = [(_family(faces.name.partition("@")[0]), part) for part in parts]
+    scored = [(_family(faces.kind), part) for part in parts]
     related = [
         (_split(other), reason)
         for *pair, reason in OVERLAPS

@@ -104,4 +104,4 @@ def choose_protocol(faces: Faces, name: str | None = None) -> Protocol:
         "%s: %s has %d faces, found %d; this score is not comparable with published ones",
         *(faces.root, protocol.name, protocol.size, count),
     )
-    return protocol.partial()
+    return protocol.extended(PARTIAL, f"a copy with {count} of the {protocol.size} faces")

@@ -13,12 +13,12 @@ from hpe_tf.evaluation.results import Answers, Score, label_angles
 from hpe_tf.geometry.crop import crop
 from hpe_tf.geometry.euler import decompose, wrap
 from hpe_tf.pages import Html, chart, gallery, picture, table, tag, warning, write_page
-from hpe_tf.runtime.drawing import SHADE, SUBPIXEL_BITS, subpixels
+from hpe_tf.runtime.drawing import SUBPIXEL_BITS, subpixels
 from hpe_tf.tables import read_table
 
 BIN, MIN_BIN_FACES = 10, 5
 MAX_PICTURES, PICTURE_SIZE, PICTURE_MARGIN = 120, 150, 1.7
-TRUTH, PREDICTION = (70, 150, 255), (60, 230, 60)
+TRUTH, PREDICTION = ((50, 120, 255), 3), ((60, 240, 60), 1)  # the thinner line is drawn on top, so both show
 NOSE_LINE, CROWN_LINE = np.array([0, 0, -0.45]), np.array([0, -0.35, 0])  # in the head's frame, in picture sides
 HISTORY = "history.csv"
 NOT_CURVES = ("step", "skipped", "steps_per_second")
@@ -76,7 +76,7 @@ def _worst_faces(answers: Answers) -> list[str]:
         note += f" These are the worst {MAX_PICTURES}."
     if len(worst):
         note += (
-            " Blue is the label and green the prediction: the thick line leaves the nose and the thin one the crown."
+            " Blue is the label and green the prediction: the line with a dot follows the nose, the other the crown."
             " The numbers are yaw, pitch and roll. Some labels are themselves wrong."
         )
     pictures = (_picture(answers, row, errors[row]) for row in worst[:MAX_PICTURES])
@@ -92,14 +92,14 @@ def _picture(answers: Answers, row: int, error: float) -> Html:
     except HpeError:  # a table of predictions is scored without reading any image
         canvas = np.full((PICTURE_SIZE, PICTURE_SIZE, 3), 128, np.uint8)
     lines = [str(faces.files[row]), f"error {error:.0f}°"]
-    for word, rotation, colour in ("label", faces.rotations[row], TRUTH), ("model", answers.rotations[row], PREDICTION):
-        _draw(canvas, rotation, colour)
+    for word, rotation, pen in ("label", faces.rotations[row], TRUTH), ("model", answers.rotations[row], PREDICTION):
+        _draw(canvas, rotation, *pen)
         lines.append(f"{word} " + " ".join(f"{round(angle):+d}" for angle in decompose(rotation, faces.order)))
     return picture(canvas, "\n".join(lines))
 
 
-def _draw(canvas: np.ndarray, rotation: np.ndarray, colour: tuple[int, int, int]) -> None:
-    for line, thickness in (CROWN_LINE, 1), (NOSE_LINE, 3):
+def _draw(canvas: np.ndarray, rotation: np.ndarray, colour: tuple[int, int, int], thickness: int) -> None:
+    for line, extra in (CROWN_LINE, 0), (NOSE_LINE, 1):
         start, end = subpixels(len(canvas) * (0.5 + np.array([[0, 0], rotation[:2] @ line]))).tolist()
-        for paint, extra in (SHADE, 1), (colour, 0):
-            cv2.line(canvas, start, end, paint, thickness + extra, cv2.LINE_AA, SUBPIXEL_BITS)
+        cv2.line(canvas, start, end, colour, thickness + extra, cv2.LINE_AA, SUBPIXEL_BITS)
+    cv2.circle(canvas, end, (thickness + 2) << SUBPIXEL_BITS, colour, cv2.FILLED, cv2.LINE_AA, SUBPIXEL_BITS)

@@ -112,6 +112,8 @@ def test_biwi_without_calibration(biwi, heads, tmp_path):
     for faces in asked, read_all_faces(tmp_path):
         assert faces.kind == "Biwi-uncalibrated"
         assert angles_between(faces, COLOUR_CAMERA.inv() * heads.poses[:12]).max() < 0.01
+    (tmp_path / "faces_0/01/frame_00001_rgb.png").write_bytes(b"")
+    assert evaluate(tmp_path).unreadable == evaluate(tmp_path).unreadable == 1  # the second time from the cache
     with pytest.raises(HpeError, match="no faces for biwi; use biwi-uncalibrated"):
         evaluate(tmp_path, protocol="biwi")
     with pytest.raises(HpeError, match=r"expected Biwi_plus.npz"):
@@ -279,7 +281,8 @@ def test_the_aflw_split_has_the_papers_sizes_and_keeps_photos_whole():
 def write_afw(root, heads, yaw):
     """Two faces to a photo, in MATLAB's version 7.3: cells are references, and arrays are transposed."""
     boxes = loose_boxes(heads.boxes)
-    with h5py.File(root.parent / "anno.mat", "w", userblock_size=512) as file:
+    root.mkdir(parents=True)
+    with h5py.File(root / "anno.mat", "w", userblock_size=512) as file:
 
         def stored(value, dtype=None):
             return file.create_dataset(f"#refs#/{len(file.get('#refs#', []))}", data=value, dtype=dtype).ref
@@ -292,7 +295,6 @@ def write_afw(root, heads, yaw):
             cells[0, column] = stored([[ord(letter)] for letter in f"{column}.jpg"], np.uint16)
             cells[1, column] = stored([[stored(each)] for each in corners], h5py.ref_dtype)
             cells[2, column] = stored([[stored([[yaw[row]], [0], [0]])] for row in pair], h5py.ref_dtype)
-    (root.parent / "anno.mat").replace(root / "anno.mat")
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -64,7 +64,7 @@ def test_the_command_writes_a_manifest_that_reads_back(tmp_path, caplog):
 @pytest.mark.parametrize(("count", "name", "first"), [(68, "x{},y{}", 0), (68, "X_{},Y_{}", 1), (21, "x{},y{}", 1)])
 def test_a_table_of_landmarks_with_gaps(tmp_path, count, name, first):
     values = points(count)
-    values[[3, 18]] = np.nan
+    values[3], values[18] = np.nan, -1
     write_labels(write_table(tmp_path / "points.csv", values, name, first), tmp_path / "labels.csv")
     assert "\n'=a.jpg," in (tmp_path / "labels.csv").read_text()
     faces = read_faces(tmp_path / "labels.csv")

@@ -72,6 +72,16 @@ def test_an_unreadable_image_is_counted_and_fails_the_command(aflw2000, colour_m
     assert (result.exit_code, counts["count"], counts["skipped"], counts["unreadable"]) == (1, 3, 2, 1)
 
 
+def test_a_box_outside_its_image_is_counted_too(tmp_path, colour_model, caplog):
+    for name in "ab":
+        cv2.imwrite(tmp_path / f"{name}.png", np.full((30, 40, 3), 128, np.uint8))
+    rows = "a.png,9,0,0,-5,-5,20,20\nb.png,9,0,0,0,30,20,50\n"
+    (tmp_path / "faces.csv").write_text(f"path,yaw,pitch,roll,x0,y0,x1,y1\n{rows}")
+    result = evaluate(tmp_path / "faces.csv", colour_model)
+    assert (result.protocol, result.count, result.unreadable) == ("manifest-partial", 1, 1)
+    assert "b.png: a box lies outside the 40×30 image" in caplog.text
+
+
 def test_a_manifest_row_without_a_box_is_a_chip(tmp_path, colour_model):
     cv2.imwrite(tmp_path / "a.png", np.full((30, 40, 3), (128, 138, 148), np.uint8))
     (tmp_path / "faces.csv").write_text("path,yaw,pitch,roll\na.png,26,10,0\n")
