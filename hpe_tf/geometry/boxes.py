@@ -17,7 +17,8 @@ def centre_and_side(boxes: Any, xp: Any = np) -> tuple[Any, Any]:
 
 def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the (A, B) intersection over union of (A, 4) and (B, 4) boxes."""
-    extent = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    shared = np.maximum(extent, 0).prod(-1)
-    area_a, area_b = (a[:, 2:] - a[:, :2]).prod(-1), (b[:, 2:] - b[:, :2]).prod(-1)
-    return shared / (area_a[:, None] + area_b - shared)
+    # Column by column, as NumPy is several times slower along a last axis of two.
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = a.T[..., None], b.T
+    width, height = np.minimum(ax1, bx1) - np.maximum(ax0, bx0), np.minimum(ay1, by1) - np.maximum(ay0, by0)
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    return shared / ((ax1 - ax0) * (ay1 - ay0) + (bx1 - bx0) * (by1 - by0) - shared)

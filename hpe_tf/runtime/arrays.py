@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.euler import euler_to_matrix
-from hpe_tf.limits import MAX_BOX_SIDE, MIN_BOX_SIDE
+from hpe_tf.limits import MAX_BOX_SIDE, MAX_FACES, MIN_BOX_SIDE
 from hpe_tf.runtime.images import check_size, read_image
 
 Image = ArrayLike | str | PathLike[str]
 
+CONVERTED_MODES = ("1", "P", "PA", "LA", "CMYK", "YCbCr", "HSV", "LAB")
 TO_RGB = {(): cv2.COLOR_GRAY2RGB, (1,): cv2.COLOR_GRAY2RGB, (4,): cv2.COLOR_RGBA2RGB}
 
 
@@ -39,6 +40,8 @@ def as_boxes(boxes: ArrayLike, image: np.ndarray) -> np.ndarray:
         array = array.reshape(-1, 4)
     if array.shape[1:] != (4,):
         raise HpeError(f"boxes have the shape (N, 4), as x0, y0, x1, y1, not {array.shape}")
+    if len(array) > MAX_FACES:
+        raise HpeError(f"images are limited to {MAX_FACES} faces, and there are {len(array)} boxes")
     height, width = image.shape[:2]
     for index, box in enumerate(array.tolist()):  # plain floats: several times faster than NumPy for a few boxes
         if problem := _box_problem(box, width, height):
@@ -62,8 +65,8 @@ def _to_array(image: Any) -> np.ndarray:
         return read_image(Path(image))
     if image is None:
         raise HpeError("the image is None; reading it probably failed")
-    # As an array, a Pillow image with a palette would pass for grey, and CMYK for RGBA.
-    return np.asarray(image.convert("RGB") if getattr(image, "mode", None) in ("P", "CMYK") else image)
+    # As an array, a Pillow image with a palette would pass for grey, YCbCr for RGB and CMYK for RGBA.
+    return np.asarray(image.convert("RGB") if getattr(image, "mode", None) in CONVERTED_MODES else image)
 
 
 def _numbers(values: ArrayLike, name: str) -> np.ndarray:

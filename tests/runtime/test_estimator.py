@@ -96,6 +96,8 @@ def test_images_in_any_layout_give_the_same_pose(toy, tmp_path):
         (..., [[1, 2, 3]], r"not \(1, 3\)"),
         (..., [[1, 2, 30, 40], [1]], "numbers"),
         (..., [[1, 2, 30, 40], [1, 2, np.nan, 40]], "box 1 .* NaN"),
+        (..., np.tile([1, 2, 30, 40], (2001, 1)), "limited to 2000 faces"),
+        (np.broadcast_to(np.uint8(0), (20_000, 20_000, 3)), None, "256 megapixels"),
         (..., [50, 50, 40, 40], "empty"),
         (..., [0.2, 0.2, 0.7, 0.9], "in pixels"),
         (..., [400, 10, 450, 60], "outside the 320×180"),

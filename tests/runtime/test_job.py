@@ -28,7 +28,7 @@ def test_several_processes_give_what_one_gives(tmp_path, monkeypatch):
                 write(PHOTO[frame : frame + 240])
     Path("in/05.jpg").write_text("no photo")
     monkeypatch.setattr(job, "WORTH_A_PROCESS", 1e-3)
-    monkeypatch.setattr(job, "CHUNK_COST", 4e-3)
+    monkeypatch.setattr(job, "CHUNK_COST", 0.01)
     monkeypatch.setattr(job, "LONG_COST", job._cost(Path("in/06.avi")))
     pools, pool = [], job.process_pool
     monkeypatch.setattr(job, "process_pool", lambda workers: pools.append(workers) or pool(workers))

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from matplotlib.cbook import get_sample_data
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from hpe_tf import Estimator, Tracker
@@ -54,8 +55,9 @@ def test_positive_yaw_and_pitch_move_the_nose_left_and_up(estimator, name, axis)
         lambda: cv2.resize(PHOTO, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA),
         lambda: cv2.resize(PHOTO, None, fx=6, fy=6),
         lambda: PHOTO[130:350, 160:370],
+        lambda: Image.fromarray(PHOTO).convert("HSV"),
     ],
-    ids=["grey", "small", "large", "chip"],
+    ids=["grey", "small", "large", "chip", "HSV"],
 )
 def test_the_same_face_gives_the_same_pose(estimator, variant):
     poses = estimator.predict(variant())

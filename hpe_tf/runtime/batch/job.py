@@ -17,7 +17,7 @@ from hpe_tf.runtime.batch.worker import Frame, Options, Task, Worker, run_tasks
 from hpe_tf.runtime.model_file import KerasModel, LiteRtModel
 
 # Rough costs in seconds. They decide only where the work is done.
-FILE_COST, PHOTO_BYTE_COST, VIDEO_BYTE_COST = 1.5e-3, 2.5e-8, 2e-7
+FILE_COST, PHOTO_BYTE_COST, VIDEO_BYTE_COST = 4e-3, 2.5e-8, 2e-7
 WORTH_A_PROCESS = 0.5
 CHUNK_COST = 0.05
 LONG_COST = 5.0  # a longer video stays in this process, where its rows stream out and Ctrl-C keeps them
