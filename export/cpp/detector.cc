@@ -19,7 +19,8 @@ struct Level {
 
 std::vector<Level> Pyramid(const Image& image, double scale) {
   const int doublings = std::max(std::floor(-std::log2(scale)), 0.0);
-  Image first = Resize(image, std::lrint(image.width * scale) << doublings, std::lrint(image.height * scale) << doublings);
+  Image first =
+      Resize(image, std::lrint(image.width * scale) << doublings, std::lrint(image.height * scale) << doublings);
   for (int i = 0; i < doublings; ++i) first = Halve(first);
   std::vector<Level> levels;
   levels.push_back({std::move(first), 0, 0});

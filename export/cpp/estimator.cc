@@ -21,8 +21,8 @@ std::string DetectorFor(const Network& pose, std::string given) {
 }
 
 bool Moved(const Box& old, const Box& fitted) {
-  const double error = std::max({std::abs(Centre(fitted, 0) - Centre(old, 0)), std::abs(Centre(fitted, 1) - Centre(old, 1)),
-                                 std::abs(Side(fitted) - Side(old)) / 2});
+  const double error = std::max({std::abs(Centre(fitted, 0) - Centre(old, 0)),
+                                 std::abs(Centre(fitted, 1) - Centre(old, 1)), std::abs(Side(fitted) - Side(old)) / 2});
   return Side(fitted) >= 1 && error > kRecropError * Side(fitted);
 }
 

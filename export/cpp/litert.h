@@ -14,6 +14,7 @@ using LiteRtOptions = struct LiteRtOptionsT*;
 using LiteRtCompiledModel = struct LiteRtCompiledModelT*;
 using LiteRtTensorBuffer = struct LiteRtTensorBufferT*;
 
+constexpr int kLiteRtStatusErrorInvalidFlatbuffer = 501;
 constexpr int kLiteRtEnvOptionTagAutoRegisterAccelerators = 24, kLiteRtEnvOptionTagMinLoggerSeverity = 25;
 constexpr int kLiteRtAnyTypeInt = 2, kLiteRtLogSeverityError = 3;
 constexpr int kLiteRtHwAcceleratorCpu = 1;

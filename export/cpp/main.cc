@@ -52,8 +52,8 @@ void PrintPoses(Estimator& estimator, double min_face) {
     spent += std::chrono::steady_clock::now() - start;
     for (const auto& [box, score, rotation] : faces) {
       const auto [yaw, pitch, roll] = RotationToAngles(rotation);
-      std::printf("%d,%.3f,%.3f,%.3f,%.4f,%.2f,%.2f,%.2f,%.2f\n", frame, yaw, pitch, roll, score, box[0], box[1], box[2],
-                  box[3]);
+      std::printf("%d,%.3f,%.3f,%.3f,%.4f,%.2f,%.2f,%.2f,%.2f\n", frame, yaw, pitch, roll, score, box[0], box[1],
+                  box[2], box[3]);
     }
     std::fflush(stdout);
   }

@@ -9,6 +9,7 @@ constexpr int kFormatVersion = 1;
 constexpr size_t kOverread = 128;  // XNNPACK may read past the end of a tensor
 
 void Check(LiteRtStatus status) {
+  if (status == kLiteRtStatusErrorInvalidFlatbuffer) throw std::runtime_error("a model is damaged or incomplete");
   if (status) throw std::runtime_error("LiteRT failed with status " + std::to_string(status));
 }
 
@@ -28,7 +29,8 @@ Network::Network(std::string file_content) : content_(std::move(file_content)) {
       {kLiteRtEnvOptionTagAutoRegisterAccelerators, {kLiteRtAnyTypeInt, kLiteRtHwAcceleratorCpu}},
       {kLiteRtEnvOptionTagMinLoggerSeverity, {kLiteRtAnyTypeInt, kLiteRtLogSeverityError}}};
   environment_ = Create(LiteRtCreateEnvironment, LiteRtDestroyEnvironment, 2, settings);
-  model_ = Create(LiteRtCreateModelFromBuffer, LiteRtDestroyModel, environment_.get(), content_.data(), content_.size());
+  model_ =
+      Create(LiteRtCreateModelFromBuffer, LiteRtDestroyModel, environment_.get(), content_.data(), content_.size());
   if (std::stoi(Info("format_version")) > kFormatVersion) throw std::runtime_error("the model needs a newer program");
   const auto options = Create(LiteRtCreateOptions, LiteRtDestroyOptions);
   Check(LiteRtSetOptionsHardwareAccelerators(options.get(), kLiteRtHwAcceleratorCpu));

@@ -11,7 +11,10 @@ constexpr int kStrideSteps = 256, kCornerSteps = 16, kResizeSteps = 2048;
 // Two neighbouring source indices and their weights.
 struct Tap {
   Tap(int first, int length, int low_weight, int high_weight)
-      : low(std::clamp(first, 0, length - 1)), high(std::clamp(first + 1, 0, length - 1)), a(low_weight), b(high_weight) {}
+      : low(std::clamp(first, 0, length - 1)),
+        high(std::clamp(first + 1, 0, length - 1)),
+        a(low_weight),
+        b(high_weight) {}
   int low, high, a, b;
 };
 

@@ -66,3 +66,8 @@ def test_a_users_model(program, scene, own_models, agrees, name):
 def test_bad_input_gets_a_message(program, stdin, arguments, message):
     result = program(stdin, *arguments)
     assert result.returncode == 1 and message in result.stderr.decode().splitlines()[-1]
+
+
+def test_a_model_that_was_cut_short_is_refused(program, tmp_path):
+    (tmp_path / "cut.tflite").write_bytes(DEFAULT.read_bytes()[:9999])
+    assert b"damaged or incomplete" in program(b"", tmp_path / "cut.tflite").stderr

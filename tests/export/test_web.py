@@ -37,8 +37,9 @@ def serve(export, require):
 
 
 @pytest.fixture(scope="module")
-def address(serve):
-    with subprocess.Popen([*serve, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+def address(serve, tmp_path_factory):
+    environment = os.environ | {"TMPDIR": str(tmp_path_factory.mktemp("site"))}
+    with subprocess.Popen([*serve, "--port", "0"], stdout=subprocess.PIPE, text=True, env=environment) as server:
         yield server.stdout.readline().strip()
         server.terminate()
 
@@ -136,6 +137,7 @@ def test_users_models_and_mistakes(page, scene, own_models, agrees):
         assert ("its own detector" in page.inner_text("#model")) == (name == "adapted")
     assert "not a picture" in drop(page, "notes.txt", b"hello")
     assert "not a .tflite file" in drop(page, "model.onnx", b"hello")
+    assert "incomplete" in drop(page, "cut.tflite", path.read_bytes()[:9999])
     assert "face detector" in drop(page, "detector.tflite", resolve_model("detector").read_bytes())
     page.click("#camera")
     expect(page.locator("#status")).to_contain_text("camera could not be opened")

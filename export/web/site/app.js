@@ -38,7 +38,9 @@ const bytesOf = async (blob) => new Uint8Array(await blob.arrayBuffer());
 
 async function useModel(blob, name) {
   builtInDetector ??= await bytesOf(await download("detector.tflite"));
-  const loaded = await Estimator.load(await bytesOf(blob), builtInDetector);
+  const loaded = await Estimator.load(await bytesOf(blob), builtInDetector).catch((error) => {
+    throw error instanceof RangeError ? new Error(`${name} is damaged or incomplete.`) : error;
+  });
   estimator?.delete();
   [estimator, timings] = [loaded, []];
   const detector = loaded.detector.bytes === builtInDetector ? "" : ", with its own detector";
@@ -126,7 +128,7 @@ async function benchmark() {
   say("Timing…");
   await nextPaint();
   const runs = [];
-  for (const end = performance.now() + BENCHMARK_MS; performance.now() < end; ) runs.push(await measure());
+  for (const end = performance.now() + BENCHMARK_MS; performance.now() < end;) runs.push(await measure());
   await analyse();
   showTimings(runs, `Mean of ${runs.length} runs`);
 }

@@ -24,7 +24,10 @@ export class Detector {
   /** Return {box, score} proposals, best first. `minFace` is the side in pixels of the smallest face to look for. */
   async detect(image, minFace) {
     const budget = minFace ? MAX_PIXELS : DEFAULT_PIXELS;
-    const scale = Math.min(SMALLEST_FACE / (minFace ?? SMALLEST_FACE), Math.sqrt(budget / (image.width * image.height)));
+    const scale = Math.min(
+      SMALLEST_FACE / (minFace ?? SMALLEST_FACE),
+      Math.sqrt(budget / (image.width * image.height)),
+    );
     if (scale * Math.min(image.width, image.height) < CELL) return [];
     const { mosaic, levels } = pyramid(scaled(image, scale));
     const maps = await run(await this.#compiledFor(mosaic), mosaic);
@@ -60,7 +63,10 @@ function pyramid(image) {
     levels.push({ ...last, left: image.width + GUTTER, top });
   }
   const padded = (end) => Math.ceil(Math.max(...levels.map(end)) / STRIDE) * STRIDE;
-  const mosaic = blank(padded((level) => level.left + level.width), padded((level) => level.top + level.height));
+  const mosaic = blank(
+    padded((level) => level.left + level.width),
+    padded((level) => level.top + level.height),
+  );
   for (const level of levels) paste(mosaic, level, level.left, level.top);
   return { mosaic, levels };
 }

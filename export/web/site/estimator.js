@@ -95,7 +95,8 @@ function jointScore(detected, verified) {
 
 /** Where several boxes have settled on one face, or on a part of it, keep the one that scores best. */
 function distinct(faces) {
-  const same = (a, b) => overlap(a, b) >= SAME_FACE_OVERLAP || (area(a) < area(b) && shared(a, b) >= PART_SHARE * area(a));
+  const same = (a, b) =>
+    overlap(a, b) >= SAME_FACE_OVERLAP || (area(a) < area(b) && shared(a, b) >= PART_SHARE * area(a));
   const kept = [];
   for (const face of faces.sort((a, b) => b.score - a.score)) {
     if (!kept.some((other) => same(face.box, other.box))) kept.push(face);

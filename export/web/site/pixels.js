@@ -16,7 +16,7 @@ export function roundHalfEven(value) {
   return nearest - value === 0.5 ? nearest - (nearest & 1) : nearest;
 }
 
-/** Cut a square of `size` pixels, `margin` times the box's longer side, about its centre. Outside the image is black. */
+/** Cut `size` pixels square, `margin` times the box's longer side, about its centre. Outside the image is black. */
 export function crop(image, box, size, margin) {
   const extent = margin * side(box);
   const count = size << SUPERSAMPLE_ABOVE.filter((limit) => extent > size * limit).length;
@@ -80,7 +80,7 @@ export function paste(target, image, left, top) {
   }
 }
 
-/** Pack two source indices and their weights for each of `count` samples. `tap` gives the first index and the weights. */
+/** Pack two source indices and their weights for each sample. `tap` gives the first index and the weights. */
 function taps(count, length, tap) {
   const packed = new Int32Array(4 * count);
   const clamped = (index) => Math.min(Math.max(index, 0), length - 1);

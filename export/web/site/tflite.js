@@ -61,7 +61,10 @@ export function metadata(bytes, name) {
 export function withShapes(bytes, input, output) {
   const copy = bytes.slice();
   const [graph] = new Table(copy).tables(MODEL.subgraphs);
-  for (const [ends, shape] of [[SUBGRAPH.inputs, input], [SUBGRAPH.outputs, output]]) {
+  for (const [ends, shape] of [
+    [SUBGRAPH.inputs, input],
+    [SUBGRAPH.outputs, output],
+  ]) {
     const tensor = graph.tables(SUBGRAPH.tensors)[graph.int(graph.places(ends)[0])];
     for (const field of [TENSOR.shape, TENSOR.shapeSignature]) {
       tensor.places(field).forEach((at, axis) => graph.view.setInt32(at, shape[axis], true));
