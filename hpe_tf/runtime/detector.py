@@ -62,14 +62,20 @@ class Detector:
         if min_face is not None and not 0 < min_face < math.inf:
             raise HpeError(f"min_face must be a positive number of pixels, not {min_face}")
         height, width = rgb.shape[:2]
-        budget = DEFAULT_PIXELS if min_face is None else MAX_PIXELS
-        scale = min(SMALLEST_FACE / (min_face or SMALLEST_FACE), math.sqrt(budget / max(height * width, 1)))
-        if scale * min(height, width) < CELL:
+        if (image := searched(rgb, min_face)) is None:
             return np.empty((0, 4), np.float32), np.empty(0, np.float32)
-        mosaic, levels = pyramid(_resized(rgb, scale))
+        mosaic, levels = pyramid(image)
         cells = to_cells(self.model(mosaic[None]))[0]
         boxes, scores = _candidates(cells, levels, threshold)
         return merge(boxes * np.array([width, height] * 2, np.float32), scores)
+
+
+def searched(rgb: np.ndarray, min_face: float | None = None) -> np.ndarray | None:
+    """Return an image at the size at which it is searched, or None if that is too small to hold a face."""
+    height, width = rgb.shape[:2]
+    budget = DEFAULT_PIXELS if min_face is None else MAX_PIXELS
+    scale = min(SMALLEST_FACE / (min_face or SMALLEST_FACE), math.sqrt(budget / max(height * width, 1)))
+    return _resized(rgb, scale) if scale * min(height, width) >= CELL else None
 
 
 def _resized(rgb: np.ndarray, scale: float) -> np.ndarray:

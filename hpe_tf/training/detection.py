@@ -69,7 +69,8 @@ def detection_terms(cells: Tensor, scenes: Scenes) -> dict[str, Tensor]:
     Every face weighs the same, however many cells it has. A face that is mostly hidden, or a little too large, is
     neither asked for nor held against the network.
     """
-    line, count = cell_centres(), SCENE // CELL
+    count = cells.shape[1]
+    line = cell_centres(count)
     centres = ops.stack([ops.tile(line, count), ops.repeat(line, count)], axis=-1)
     values = ops.reshape(cells, (-1, count * count, CELL_VALUES))
     middle, side = centre_and_side(scenes.boxes, ops)
@@ -141,8 +142,7 @@ def face_streams(role: str, crops: Crops, scenes: int) -> dict[str, Stream]:
     count = len(crops["image"])
     labels = {
         "landmarks": crops["landmarks"],
-        # A clear profile shows only half of its landmarks.
-        "visible": np.minimum(crops.get("visible", np.ones(count, np.float32)) * 2, 1),
+        "visible": clearly_seen(crops),
         "real": np.full(count, role == "target", np.float32),
     }
     half = np.empty((count, CROP_SIZES["half"], CROP_SIZES["half"], 4), np.uint8)
@@ -152,6 +152,11 @@ def face_streams(role: str, crops: Crops, scenes: int) -> dict[str, Stream]:
         f"{role} {size}": Stream({"image": images} | labels, scenes * CROPS_PER_SCENE[size])
         for size, images in (("full", crops["image"]), ("half", half))
     }
+
+
+def clearly_seen(crops: Crops) -> np.ndarray:
+    """Return (N,) shares that are one for an uncovered face. A clear profile shows only half of its landmarks."""
+    return np.minimum(crops.get("visible", np.ones(len(crops["image"]), np.float32)) * 2, 1)
 
 
 def _network(recipe: DetectorRecipe) -> tuple[keras.Model, list[str]]:

@@ -24,6 +24,8 @@ class Job:
     streams: dict[str, Stream]
     info: ModelInfo
     validate: Callable[[], dict[str, float]] = dict
+    fresh_streams: Callable[[int], dict[str, Stream]] = lambda step: {}
+    """Given the step after each report, returns streams that are added or replaced from there on."""
 
 
 class Schedule(keras.optimizers.schedules.LearningRateSchedule):

@@ -88,13 +88,13 @@ def compose(faces: Mapping[str, Mapping[str, Tensor]], tiles: Tensor, random: Ra
     # The small heads' outlines, on their sides, stand in for hands and other things in front of a face.
     things = ops.swapaxes(covers[1], 2, 3) * per_sample(draws.chance(settings.occluder))
     picture += things * (filling - picture)
-    bands = _bands(draws, settings.border)
+    flat = bands(draws, settings.border, SCENE)
     images = photograph(computed_once(picture), random.fork("photograph"), settings)
-    images += ops.transpose(bands, (0, 2, 3, 1)) * (per_sample(draws.chance(0.3) * draws.uniform(0, 255)) - images)
-    clear = (1 - things) * (1 - bands)
+    images += ops.transpose(flat, (0, 2, 3, 1)) * (per_sample(draws.chance(0.3) * draws.uniform(0, 255)) - images)
+    clear = (1 - things) * (1 - flat)
     seen: list[Tensor] = []
     for box, cover, share in reversed(list(zip(boxes, covers, visible, strict=True))):
-        seen.insert(0, share * _mean_inside(clear, box))
+        seen.insert(0, share * mean_inside(clear, box))
         clear *= 1 - cover
     return Scenes(images, *(ops.concatenate(parts, axis=1) for parts in (boxes, present, seen)))
 
@@ -181,25 +181,26 @@ def _join(squares: Tensor, grid: int) -> Tensor:
     return ops.reshape(ops.transpose(split, (0, 3, 1, 4, 2, 5)), (-1, channels, SCENE, SCENE))
 
 
-def _bands(draws: Draws, probability: float) -> Tensor:
-    """Return (N, 1, SCENE, SCENE) ones on a flat row and column: an image's end, or a gutter of the pyramid."""
+def bands(draws: Draws, probability: float, size: int) -> Tensor:
+    """Return (N, 1, size, size) ones on a flat row and column: an image's end, or a gutter of the pyramid."""
 
     def band() -> Tensor:
         half_width = draws.chance(probability, 1) * (0.04 + 0.3 * draws.uniform(0.0, 1.0, 1) ** 3)
-        return ops.cast(ops.abs(pixel_centres(SCENE) - draws.around(1.0, 1)) < half_width, "float32")
+        return ops.cast(ops.abs(pixel_centres(size) - draws.around(1.0, 1)) < half_width, "float32")
 
     return ops.maximum(band()[:, None, None, :], band()[:, None, :, None])
 
 
-def cell_centres() -> Tensor:
-    """Return the pixel coordinates of a scene's rows or columns of cells."""
-    return (ops.arange(SCENE // CELL, dtype="float32") + 0.5) * CELL
+def cell_centres(count: int) -> Tensor:
+    """Return the pixel coordinates of `count` rows or columns of cells."""
+    return (ops.arange(count, dtype="float32") + 0.5) * CELL
 
 
-def _mean_inside(clear: Tensor, boxes: Tensor) -> Tensor:
-    """Average (N, 1, SCENE, SCENE) values over each of (N, F, 4) boxes, counting zero outside the scene."""
-    cells = ops.mean(ops.reshape(clear, (-1, SCENE // CELL, CELL, SCENE // CELL, CELL)), axis=(2, 4))
+def mean_inside(clear: Tensor, boxes: Tensor) -> Tensor:
+    """Average (N, 1, S, S) values over each of (N, F, 4) boxes, counting zero outside the scene."""
+    count = clear.shape[-1] // CELL
+    cells, centres = ops.mean(ops.reshape(clear, (-1, count, CELL, count, CELL)), axis=(2, 4)), cell_centres(count)
     low, high = boxes[..., :2, None], boxes[..., 2:, None]
-    shared = ops.minimum(high, cell_centres() + CELL / 2) - ops.maximum(low, cell_centres() - CELL / 2)
+    shared = ops.minimum(high, centres + CELL / 2) - ops.maximum(low, centres - CELL / 2)
     shares = ops.maximum(shared, 0.0) / (high - low)
     return ops.einsum("nyx,nfx,nfy->nf", cells, shares[:, :, 0], shares[:, :, 1])
