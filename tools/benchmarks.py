@@ -66,7 +66,7 @@ def detector_table(folder: Path) -> str:
     studies = [study_boxes(folder, source) for source in (RAW_DETECTOR, DETECTOR)]
     rows = [[f"`{study.boxes}`", title, *cells(errors)] for study in studies for title, errors in study.rows.items()]
     fits = "".join(f"\n- `{study.boxes}` to true boxes: {study.fit}" for study in studies)
-    return markdown_table(["Compared with", "Boxes", *ERRORS], rows) + fits + "\n"
+    return markdown_table(["Other boxes", "Scored with", *ERRORS], rows) + fits + "\n"
 
 
 def biwi_table(folder: Path) -> str:
@@ -107,12 +107,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("aflw2000", "wild", "biwi_plus"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("--timing", action="store_true", help="print the timing table instead of the others")
     args = parser.parse_args()
-    print(wild_table(args.wild), flush=True)
-    print(posit_table(args.aflw2000), flush=True)
-    print(detector_table(args.aflw2000), flush=True)
-    print(biwi_table(args.biwi_plus), flush=True)
-    print(timing_table(args.aflw2000, args.wild))
+    if args.timing:
+        print(timing_table(args.aflw2000, args.wild))
+        return
+    print(wild_table(args.wild), posit_table(args.aflw2000), sep="\n", flush=True)
+    print(detector_table(args.aflw2000), biwi_table(args.biwi_plus), sep="\n")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from hpe_tf.geometry.euler import matrix_to_euler
 from hpe_tf.geometry.landmarks import LANDMARK_COUNT
 from hpe_tf.geometry.posit import MIN_POINTS, MODELS, posit
 from hpe_tf.runtime.images import IMAGE_SUFFIXES, find_images
-from hpe_tf.tables import Table, read_table
+from hpe_tf.tables import Table, find_file, read_table
 
 PARTS_OF_300W = {
     "test": r".*/(helen/testset|lfpw/testset|ibug)/[^/]+",
@@ -62,7 +62,7 @@ def read_landmark_table(path: Path) -> Faces:
     """Read a table of path, x0, y0, x1, y1 and so on. A point that is not seen has two empty cells."""
     table = read_table(path, ["path"])
     pairs = _point_columns(table)
-    if not (files := table.paths()):
+    if not (files := [find_file(path.parent, file) or file for file in table.paths()]):
         raise HpeError(f"{path} has a header but lists no images")
     points = np.stack([table.numbers(*pair, blank=True) for pair in pairs], axis=1)
     there = present(path.parent, "landmark", files)

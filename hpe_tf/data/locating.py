@@ -15,7 +15,7 @@ from hpe_tf.geometry.box_pairs import ANY_STYLE, BoxMap, match, take_matched
 from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.runtime.model_file import resolve_model
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 SAMPLE = 300
 MIN_FOUND = 0.5
 

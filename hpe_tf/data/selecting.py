@@ -1,6 +1,7 @@
 """Choosing faces by a named part or by a user's list, and telling which image a user's path means."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -84,4 +85,4 @@ def _steps(path: str) -> tuple[str, ...]:
     """Split a path into its folders and its name without an image's suffix."""
     stem, dot, suffix = path.rpartition(".")
     bare = stem if (dot + suffix).lower() in IMAGE_SUFFIXES else path
-    return tuple(step for step in re.split(r"[/\\]", bare) if step not in ("", ".", ".."))
+    return tuple(step for step in re.split(r"[/\\]", unicodedata.normalize("NFC", bare)) if step not in ("", ".", ".."))

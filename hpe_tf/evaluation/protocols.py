@@ -96,7 +96,7 @@ def choose_protocol(faces: Faces, name: str | None = None) -> Protocol:
         usable = [each for each in fitting if each.covers(faces).any()]
         if not (chosen := [each for each in usable if name in (None, each.name)]):
             others = f"; use {', '.join(each.name for each in usable)}" if usable else ""
-            raise HpeError(f"{faces.root}: this {faces.name} data has no faces for {name or fitting[0].name}{others}")
+            raise HpeError(f"{faces.root}: found no faces for {name or fitting[0].name}{others}")
         protocol = chosen[0]
     if protocol.size in (None, count := int(protocol.covers(faces).sum())):
         return protocol

@@ -77,7 +77,7 @@ def _worst_faces(answers: Answers) -> list[str]:
     if len(worst):
         note += (
             " Blue is the label and green the prediction: the line with a dot follows the nose, the other the crown."
-            " The numbers are yaw, pitch and roll. Some labels are themselves wrong."
+            " The numbers are yaw, pitch and roll. A label may itself be wrong."
         )
     pictures = (_picture(answers, row, errors[row]) for row in worst[:MAX_PICTURES])
     return [tag("h2", f"Errors above {TOLERANCE}°"), note, gallery(pictures)]

@@ -39,6 +39,11 @@ def test_a_doubtful_list_is_refused(folder, text, message):
         listed(folder, "list.txt", text)
 
 
+def test_an_accent_may_be_spelt_either_way(folder):
+    (folder / "e\u0301.jpg").touch()
+    assert len(listed(folder, "list.txt", "\u00e9.jpg")) == 1
+
+
 def test_an_unknown_part_is_refused(folder):
     with pytest.raises(HpeError, match="expected a list file after the @; found 'train'"):
         read_faces(f"{folder}@train")

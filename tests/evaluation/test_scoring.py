@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
@@ -123,3 +125,11 @@ def test_a_head_that_faces_away_is_not_counted_as_frontal(aflw2000):
     faces = replace(read_faces(aflw2000), kind="renders", rotations=rotations, angles=None)
     bands = score(faces, lambda rgb, boxes: np.eye(3), choose_protocol(faces)).by_yaw
     assert {band: errors.count for band, errors in bands.items()} == {"0-30": 2, "60-90": 1, "90-180": 2}
+
+
+def test_scoring_and_its_report_need_no_extra(aflw2000):
+    blocked = (
+        "import sys; from hpe_tf.cli import main; sys.modules |= dict.fromkeys(main.TRAINING_MODULES); main.main()"
+    )
+    command = [sys.executable, "-c", blocked, "eval", aflw2000, "--json", "--report", aflw2000 / "page.html"]
+    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["count"] == 4
