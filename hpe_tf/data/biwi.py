@@ -99,7 +99,7 @@ def _faces(kind: str, root: Path, files: np.ndarray, boxes: np.ndarray, angles: 
 
 def _frames_folder(folder: Path) -> Path | None:
     for root in (folder / name for name in SUBFOLDERS):
-        if any(names_in(root / name, rf"{STEM}_pose\.txt") for name in names_in(root, SEQUENCE)):
+        if any(names_in(root / name, rf"{STEM}_(pose\.txt|rgb\.png)") for name in names_in(root, SEQUENCE)):
             return root
     return None
 

@@ -124,6 +124,10 @@ def test_biwi_without_calibration(biwi, heads, tmp_path):
     (tmp_path / "faces_0/01/frame_00002_rgb.png").unlink()
     with pytest.raises(HpeError, match=r"the first lacks frame_00002_rgb.png"):
         read_faces(tmp_path)
+    for path in tmp_path.rglob("*.txt"):
+        path.unlink()
+    with pytest.raises(HpeError, match="5 of the 5 pairs are incomplete"):  # not a folder of unlabelled chips
+        read_faces(tmp_path)
 
 
 def test_biwi_plus_is_scored_in_its_own_euler_order(biwi, heads):
