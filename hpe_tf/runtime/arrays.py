@@ -65,6 +65,8 @@ def _to_array(image: Any) -> np.ndarray:
         return read_image(Path(image))
     if image is None:
         raise HpeError("the image is None; reading it probably failed")
+    if not (hasattr(image, "__array__") or hasattr(image, "__array_interface__")):
+        raise HpeError(f"an image is an array, a path or a Pillow image, not {type(image).__name__}")
     # As an array, a Pillow image with a palette would pass for grey, YCbCr for RGB and CMYK for RGBA.
     return np.asarray(image.convert("RGB") if getattr(image, "mode", None) in CONVERTED_MODES else image)
 

@@ -92,6 +92,7 @@ def test_images_in_any_layout_give_the_same_pose(toy, tmp_path):
         (np.zeros((0, 50, 3), np.uint8), None, "shape"),
         (np.zeros((1, 40_000), np.uint8), None, "limited"),
         (None, None, "None"),
+        (b"JPEG", None, "not bytes"),
         ("missing.jpg", None, "missing.jpg"),
         (..., [[1, 2, 3]], r"not \(1, 3\)"),
         (..., [[1, 2, 30, 40], [1]], "numbers"),
