@@ -1,5 +1,6 @@
 """Benchmarks as text and as a plot."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -47,8 +48,8 @@ def main_row(result: Benchmark) -> Row:
     }
     accuracy = result.accuracy
     return row | {
-        "MAE °": _number(accuracy and accuracy.mae, 2),
-        "geodesic °": _number(accuracy and accuracy.geodesic, 2),
+        "MAE °": _number(accuracy.mae if accuracy else None, 2),
+        "geodesic °": _number(accuracy.geodesic if accuracy else None, 2),
         "off delegate": "-" if result.off_delegate is None else off,
     }
 
@@ -79,7 +80,7 @@ def _sustained(result: Benchmark) -> str:
 
 
 def _number(value: float | None, decimals: int, unit: float = 1) -> str:
-    return "-" if value is None else f"{value / unit:.{decimals}f}"
+    return "-" if value is None or math.isnan(value) else f"{value / unit:.{decimals}f}"
 
 
 def _table(rows: list[Row]) -> str:
@@ -95,7 +96,7 @@ def write_plot(results: Sequence[Benchmark], hardware: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
     panels = [_plot_times]
-    panels += [_plot_errors] * any(result.accuracy and result.accuracy.mae is not None for result in results)
+    panels += [_plot_errors] * any(result.accuracy for result in results)
     panels += [_plot_sustained] * any(result.sustained for result in results)
     heights = [1 + 0.3 * len(results)] + [3] * (len(panels) - 1)
     with rc_context({"text.parse_math": False}), replacing(path) as partial:  # a file's name may hold $

@@ -120,20 +120,20 @@ def profile_onnx(path: Path, options: Any, providers: list, free_size: int) -> t
 
 
 def _macs(node: Node) -> int:
-    results = math.prod(node.output)
-    match node.operator, *node.inputs:
-        case ("CONV_2D" | "Conv" | "ConvInteger" | "FusedConv", _, kernel, *_) | ("QLinearConv", _, _, _, kernel, *_):
-            return results * math.prod(kernel[1:])
-        case "DEPTHWISE_CONV_2D" | "CONV_3D", _, kernel, *_:
-            return results * math.prod(kernel[:-1])
-        case "TRANSPOSE_CONV", _, kernel, source, *_:
-            return math.prod(source) * math.prod(kernel[:-1])
-        case "ConvTranspose", source, kernel, *_:
-            return math.prod(source) * math.prod(kernel[1:])
-        case "FULLY_CONNECTED", _, kernel, *_:
-            return results * kernel[-1]
-        case "Gemm" | "QGemm" | "FusedGemm" | "FusedMatMul" | "BATCH_MATMUL", left, *_:  # `left` may be transposed
-            return results * math.prod(left[-2:]) // max(node.output[-2], 1)
-        case operator, left, *_ if "MatMul" in operator:
-            return results * left[-1]
-    return 0
+    results, inputs = math.prod(node.output), node.inputs
+    match node.operator:
+        case "CONV_2D" | "Conv" | "ConvInteger" | "FusedConv":
+            return results * math.prod(inputs[1][1:])
+        case "QLinearConv":
+            return results * math.prod(inputs[3][1:])
+        case "DEPTHWISE_CONV_2D" | "CONV_3D":
+            return results * math.prod(inputs[1][:-1])
+        case "TRANSPOSE_CONV":
+            return math.prod(inputs[2]) * math.prod(inputs[1][:-1])
+        case "ConvTranspose":
+            return math.prod(inputs[0]) * math.prod(inputs[1][1:])
+        case "FULLY_CONNECTED":
+            return results * inputs[1][-1]
+        case "Gemm" | "QGemm" | "FusedGemm" | "BATCH_MATMUL":  # the first input may be transposed
+            return results * math.prod(inputs[0][-2:]) // max(node.output[-2], 1)
+    return results * inputs[0][-1] if "MatMul" in node.operator else 0

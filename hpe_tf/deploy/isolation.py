@@ -12,7 +12,8 @@ import msgspec
 
 from hpe_tf.errors import HpeError
 
-Argument, Result = TypeVar("Argument"), TypeVar("Result")
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
 REFUSED = 3  # the exit status after an HpeError
 
 

@@ -75,7 +75,7 @@ def _ranges(model: schema.ModelT, images: Sequence[np.ndarray]) -> dict[int, lis
         return map(interpreter.get_tensor, graph.outputs)
 
     ranges = activation_ranges(map(activations, sorted(images, key=np.shape)))
-    return {graph.inputs[0]: [0, 255]} | dict(zip(graph.outputs, ranges.tolist(), strict=True))
+    return {graph.inputs[0]: [0.0, 255.0]} | dict(zip(graph.outputs, ranges.tolist(), strict=True))
 
 
 def _head(model: schema.ModelT, output: int) -> Iterator[int]:

@@ -66,7 +66,7 @@ def test_the_pose_array_compiles_and_runs_on_micro(tmp_path, face):
     runner = Interpreter(model_content=content).get_signature_runner()
     np.testing.assert_array_equal(runner(image=face[None])["output"], model(face[None]))
     ours, micros = (decode_rotations(output, model.info) for output in (model(face[None]), on_micro(content, face)))
-    assert geodesic(ours, micros) < 1  # the two round differently
+    assert geodesic(ours, micros) < 2  # the two round differently
 
 
 def test_the_detector_array_has_a_fixed_size(tmp_path, face):

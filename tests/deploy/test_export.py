@@ -127,7 +127,7 @@ def test_other_programs_can_run_the_files(exports, precision):
 def test_int8_onnx_weights_cannot_overflow_without_vnni(exports):
     # AVX2 adds pairs of uint8 × int8 products in 16 bits.
     tensors = map(onnx.numpy_helper.to_array, onnx.load(exports["int8", "onnx"].path).graph.initializer)
-    assert 0 < 2 * 255 * max(np.abs(tensor).max() for tensor in tensors if tensor.dtype == np.int8) < 2**15
+    assert 0 < 2 * 255 * max(int(np.abs(tensor).max()) for tensor in tensors if tensor.dtype == np.int8) < 2**15
 
 
 def test_a_base_install_benches_them_and_all_of_each_is_on_xnnpack(exports, tmp_path):
