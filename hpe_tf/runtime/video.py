@@ -82,7 +82,7 @@ class Video:
                 stamp = time.monotonic() - self._start if self._live else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 if self._stretch != (1, 1):
                     bgr = cv2.resize(bgr, None, None, *self._stretch)
-                return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, dst=bgr), stamp
+                return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), stamp  # in place is slower: OpenCV copies first
         return None
 
     def _pixel_shape(self) -> tuple[float, float]:
