@@ -22,3 +22,8 @@ def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     width, height = np.minimum(ax1, bx1) - np.maximum(ax0, bx0), np.minimum(ay1, by1) - np.maximum(ay0, by0)
     shared = np.maximum(width, 0) * np.maximum(height, 0)
     return shared / ((ax1 - ax0) * (ay1 - ay0) + (bx1 - bx0) * (by1 - by0) - shared)
+
+
+def mirror_boxes(boxes: np.ndarray, width: float) -> np.ndarray:
+    """Return where (..., 4) boxes lie once an image of that width is flipped left to right."""
+    return boxes[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0]
