@@ -5,7 +5,6 @@ Tuned: bfloat16, channels last and a fused optimizer, on one batch that is alrea
 """
 
 import itertools
-import os
 import random
 from collections.abc import Iterator
 
@@ -14,6 +13,7 @@ import torch
 from PIL import Image, ImageEnhance, ImageFilter
 from torch import nn
 
+from hpe_tf.cores import core_count
 from hpe_tf.data.cache import load_crops
 from hpe_tf.data.readers import read_faces
 from hpe_tf.training.recipe import Network, PoseRecipe
@@ -93,7 +93,7 @@ class Baseline:
         self.network = (resnet18() if shape.kind == "resnet18" else edge(shape)).to(self.device, memory_format=layout)
         self.optimizer = torch.optim.SGD(self.network.parameters(), 1e-3, 0.9, nesterov=True, fused=tuned or None)
         crops = load_crops(read_faces(recipe.source), shape.size, shape.margin)["image"][:512, ..., :3].copy()
-        workers, on_gpu = 0 if tuned else os.cpu_count() or 1, self.device == "cuda"
+        workers, on_gpu = 0 if tuned else core_count(), self.device == "cuda"
         loader = torch.utils.data.DataLoader(
             Views(crops), recipe.training.batch_size, num_workers=workers, pin_memory=on_gpu
         )

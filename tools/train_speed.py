@@ -39,7 +39,10 @@ def time_steps(run: Callable[[int], object], seconds: float) -> float:
         return (time.perf_counter() - began) / steps
 
     run(1)
-    steps = max(2, round(seconds / ROUNDS / per_step(2)))
+    steps = 2
+    while (spent := per_step(steps)) * steps < seconds / ROUNDS / 8:  # a call's fixed cost would skew a short trial
+        steps *= 4
+    steps = max(2, round(seconds / ROUNDS / spent))
     return 1000 * min(per_step(steps) for _ in range(ROUNDS))
 
 

@@ -43,6 +43,9 @@ def plain(network: keras.Model) -> keras.Model:
 
 def _faster(layer: keras.Layer, xla: bool) -> type[keras.Layer]:
     kind = type(layer)
+    if kind is layers.ReLU:
+        simple = layer.max_value is None and not layer.negative_slope and not layer.threshold
+        return fast_layers.ReLU if xla and simple else kind
     if kind not in (layers.Conv2D, layers.BatchNormalization, layers.MaxPooling2D) or len(layer.input.shape) != 4:
         return kind
     _, height, width, channels = layer.input.shape
@@ -50,8 +53,10 @@ def _faster(layer: keras.Layer, xla: bool) -> type[keras.Layer]:
     if kind is layers.BatchNormalization:
         return fast_layers.BatchNorm if layer.axis in (-1, 3) and layer.scale and layer.center else kind
     if kind is layers.MaxPooling2D:
+        before = layer.input._keras_history.operation
+        padded = isinstance(before, layers.ZeroPadding2D) and before.padding == ((1, 1), (1, 1))
         suits = (layer.pool_size, layer.strides, layer.padding) == ((3, 3), (2, 2), "valid")
-        return fast_layers.MaxPooling if xla and square and suits else kind
+        return fast_layers.MaxPooling if xla and square and height % 2 == 0 and padded and suits else kind
     if layer.use_bias or layer.activation is not keras.activations.linear:
         return kind
     suits = (channels, layer.strides, layer.groups, layer.kernel_size) in ((3, (2, 2), 1, (k, k)) for k in (3, 7))

@@ -32,7 +32,8 @@ def answers_and_gradients(network, images, training):
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("xla", [False, True])
 @pytest.mark.parametrize(
-    ("size", "kernel", "padding"), [(16, 3, "same"), (15, 3, "same"), (22, 7, "valid"), (16, 7, "same")]
+    ("size", "kernel", "padding"),
+    [(16, 3, "same"), (15, 3, "same"), (22, 7, "valid"), (16, 7, "same"), (12, 7, "same"), (14, 3, "same")],
 )
 def test_the_fast_form_computes_what_keras_does(size, kernel, padding, xla, training):
     network = small_network(size, kernel, padding)
@@ -42,6 +43,11 @@ def test_the_fast_form_computes_what_keras_does(size, kernel, padding, xla, trai
     images[0] = 1  # ties in every pooling window
     for ours, theirs in zip(*(answers_and_gradients(each, images, training) for each in (fast, network)), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-3)
+
+
+def test_a_relu_with_a_ceiling_keeps_it():
+    network = keras.Sequential([keras.Input((3,)), layers.ReLU(6), layers.ReLU()])
+    np.testing.assert_array_equal(for_training(network)(np.float32([[-1, 2, 9]])), [[0, 2, 6]])
 
 
 def test_the_plain_form_is_float32_in_built_in_layers():
