@@ -1,5 +1,7 @@
 """Relative pose consistency (Kuhnke and Ostermann, 2023), and its form with a teacher."""
 
+from collections.abc import Callable
+
 import keras
 from keras import ops
 
@@ -16,6 +18,9 @@ from hpe_tf.training.views import View
 
 LEAST_VISIBLE = 0.12  # share of the landmarks
 BACK_VIEW = -0.4  # cosine of the angle between the nose and the camera, below which a head shows no face
+
+Exercise = tuple[Tensor, Callable[[Answer], Tensor]]
+"""Augmented views of unlabelled faces, and what turns the network's answer for them into a loss."""
 
 
 class ConsistencyModel(Trainer):
@@ -45,11 +50,15 @@ class ConsistencyModel(Trainer):
     def objective(self, batch: Batch, random: Random) -> dict[str, Tensor]:
         """Equation 2."""
         tiles, consistency = batch["backgrounds"]["image"], 0.0
-        # The target goes first, so it meets the running statistics as they were before this step.
-        if "target" in batch:
+        pixels, truth, is_face = self._labelled_views(batch["source"], tiles, random.fork("source"))
+        if "target" not in batch:
+            output = self.network(pixels, training=True)
+        else:
             term = self._two_views if self.consistency.method == "two-views" else self._against_teacher
-            consistency = term(batch["target"], ops.flip(tiles, axis=2), random.fork("target"))
-        supervised = self._supervised(batch["source"], tiles, random.fork("source"))
+            views, judge = term(batch["target"], ops.flip(tiles, axis=2), random.fork("target"))
+            output, unlabelled = self._pass_both(pixels, views)
+            consistency = judge(Answer.from_output(unlabelled))
+        supervised = self._compare(Answer.from_output(output), truth, is_face)
         ramp = (ops.cast(self.step, "float32") + 1 - self.consistency.start) / max(self.consistency.ramp, 1)
         loss = supervised + self.consistency.weight * ops.clip(ramp, 0.0, 1.0) * consistency
         return {"loss": loss, "supervised": supervised, "consistency": consistency}
@@ -57,9 +66,13 @@ class ConsistencyModel(Trainer):
     def gradient_limit(self, batch: Batch) -> float:
         return self.consistency.clip_norm if "target" in batch else 0.0
 
-    def _supervised(self, source: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
-        pixels, truth, is_face = self._labelled_views(source, tiles, random)
-        return self._compare(Answer.from_output(self.network(pixels, training=True)), truth, is_face)
+    def _pass_both(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+        if self.consistency.mixed:
+            both, count = self.network(ops.concatenate([source, target]), training=True), ops.shape(source)[0]
+            return both[:count], both[count:]
+        # The target goes first, so it meets the running statistics as they were before this step.
+        unlabelled = self.network(target, training=self.consistency.target_batchnorm)
+        return self.network(source, training=True), unlabelled
 
     def _labelled_views(
         self, source: dict[str, Tensor], tiles: Tensor, random: Random
@@ -74,15 +87,19 @@ class ConsistencyModel(Trainer):
             is_face *= ops.cast(source["visible"] >= LEAST_VISIBLE, "float32")
         return pixels, truth.to_view(view), is_face
 
-    def _two_views(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
+    def _two_views(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Exercise:
         """Equations 3 and 4, with both views mapped back to the crop, and gradients through both."""
         pixels, view, present = self._augment(ops.repeat(target["image"], 2, 0), ops.repeat(tiles, 2, 0), random)
-        both = Answer.from_output(self.network(pixels, training=self.consistency.target_batchnorm)).to_crop(view)
-        a, b = (Answer(*(None if part is None else part[first::2] for part in both)) for first in (0, 1))
-        weights = rarity_weights((a.angles() + b.angles()) / 2) if self.consistency.weighted else 1.0
-        return disagreement(a, b, present[::2] * present[1::2], self.loss_settings, weights)
 
-    def _against_teacher(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Tensor:
+        def judge(answer: Answer) -> Tensor:
+            both = answer.to_crop(view)
+            a, b = (Answer(*(None if part is None else part[first::2] for part in both)) for first in (0, 1))
+            weights = rarity_weights((a.angles() + b.angles()) / 2) if self.consistency.weighted else 1.0
+            return disagreement(a, b, present[::2] * present[1::2], self.loss_settings, weights)
+
+        return pixels, judge
+
+    def _against_teacher(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Exercise:
         """The teacher is the averaged network, unless the batch brings a teacher's answers with it."""
         crops = target["image"]
         if "rotation" in target:
@@ -94,9 +111,8 @@ class ConsistencyModel(Trainer):
                 teacher = self._ask_teacher(crops, self._around(crops, teacher)._replace(flip=flip))
         around = self._around(crops, teacher)
         pixels, view, present = self._augment(crops, tiles, random, around=around)
-        answer = Answer.from_output(self.network(pixels, training=self.consistency.target_batchnorm))
         weights = rarity_weights(teacher.angles()) if self.consistency.weighted else 1.0
-        return self._compare(answer, teacher.to_view(view), present, weights)
+        return pixels, lambda answer: self._compare(answer, teacher.to_view(view), present, weights)
 
     def _ask_teacher(self, crops: Tensor, view: View) -> Answer:
         output = self.averaged(plain_view(crops, view, self.size), training=False)

@@ -58,6 +58,8 @@ class Consistency(Settings, frozen=True):
     """Give rare poses more weight (equations 5 and 6)."""
     target_batchnorm: bool = False
     """Let target batches use and update BatchNorm's statistics."""
+    mixed: bool = False
+    """Pass source and target as one batch. BatchNorm then trains on the same blend of the two that it keeps."""
     clip_norm: Amount = 5.0
     """The largest global gradient norm on steps that have a target batch. Zero is no limit."""
 

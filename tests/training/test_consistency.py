@@ -77,6 +77,19 @@ def test_a_batch_of_equal_poses_has_equal_weights():
     np.testing.assert_allclose(rarity_weights(ops.ones((5, 3))), 1, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("method", "views"), [("two-views", 2), ("teacher", 1)])
+def test_a_mixed_batch_gives_batchnorm_the_mean_of_both_domains(batch, method, views):
+    norm = layers.BatchNormalization(momentum=0.0)
+    network = keras.Sequential([keras.Input((24, 24, 3)), norm, layers.GlobalAveragePooling2D(), layers.Dense(3)])
+    for name, grey in ("source", 200), ("target", 50):
+        batch = batch | {name: batch[name] | {"image": np.full_like(batch[name]["image"], [grey, grey, grey, 255])}}
+    still = Augmentation(colour=0, blur=0, scale=0, translation=0, rotation=0)
+    model = ConsistencyModel(network, Consistency(method=method, mixed=True), still)
+    model.compile(keras.optimizers.SGD(0.0))
+    model.train_on_batch(batch)
+    np.testing.assert_allclose(norm.moving_mean.numpy(), (200 + 50 * views) / (1 + views), atol=0.1)
+
+
 def test_target_batches_move_the_weights_but_not_the_running_statistics(batch):
     without, frozen, updating = angle_network(), angle_network(), angle_network()
     step(without, {name: batch[name] for name in ("source", "backgrounds")})
