@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from hpe_tf.deploy.drift import measure_for
+from hpe_tf.deploy.drift import DETECTIONS, POSE, measure_for
 from hpe_tf.deploy.formats import SUFFIXES, Format, Part, Precision
 from hpe_tf.deploy.isolation import isolated
 from hpe_tf.deploy.packing import attach_detector, check_header, check_suffix, packed, repack
@@ -104,7 +104,9 @@ def export_model(
         if header:
             return replace(first, path=path, size=repack(first.path, path, size=size))
         assert detector
-        carried = export(detector, first.path.with_stem(f"{path.stem}'s detector"), None)
+        slack = 1 if tolerance is None else tolerance / POSE.tolerances[precision]
+        beside = first.path.with_stem(f"{path.stem}'s detector")
+        carried = export(detector, beside, slack * DETECTIONS.tolerances[precision])
         attach_detector(first.path, carried.path, path)
     return replace(first, path=path, size=path.stat().st_size, detector=replace(carried, path=path))
 
