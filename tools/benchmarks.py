@@ -7,6 +7,7 @@ The last folder holds the .npz files of github.com/kuhnkeF/headposeplus. Biwi's 
 
 import argparse
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -91,16 +92,22 @@ def mean_overlap(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def timing_table(aflw2000: Path, wild: Path) -> str:
-    """The shortest wall time of a few interleaved rounds, start-up included."""
+    """The shortest times of a few interleaved rounds, start-up included."""
     commands = ["eval AFLW2000", "eval AFLW2000 --report page.html", "eval AFLW2000 --detect", "label 300W"]
-    seconds = dict.fromkeys(commands, np.inf)
+    seconds = dict.fromkeys(commands, np.full(2, np.inf))
     with tempfile.TemporaryDirectory() as scratch:
         paths = {"AFLW2000": aflw2000, "300W": wild, "page.html": Path(scratch, "page.html")}
         for command in commands * TIMING_ROUNDS:
-            words, start = [str(paths.get(word, word)) for word in command.split()], time.perf_counter()
+            words, start = [str(paths.get(word, word)) for word in command.split()], clocks()
             subprocess.run([sys.executable, "-m", "hpe_tf", *words], check=True, capture_output=True)
-            seconds[command] = min(seconds[command], time.perf_counter() - start)
-    return markdown_table(["Command", "Seconds"], ([f"`hpe {name}`", f"{each:.1f}"] for name, each in seconds.items()))
+            seconds[command] = np.minimum(seconds[command], clocks() - start)
+    rows = ([f"`hpe {name}`", f"{wall:.1f}", f"{cpu:.1f}"] for name, (wall, cpu) in seconds.items())
+    return markdown_table(["Command", "Seconds", "CPU seconds"], rows)
+
+
+def clocks() -> np.ndarray:
+    times = os.times()
+    return np.array([time.perf_counter(), times.children_user + times.children_system])
 
 
 def main() -> None:
