@@ -9,6 +9,8 @@ learnt nothing, which changes neither size nor speed.
 import argparse
 import math
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from markdown_table import markdown_table
@@ -49,7 +51,8 @@ def main() -> None:
     for name in options.networks:
         files = {precision: options.work / f"{name}-{precision}.tflite" for precision in PRECISIONS}
         if not all(file.exists() for file in files.values()):
-            export(name, files)
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # the converter never gives memory back
+                pool.submit(export, name, files).result()
         results = bench(list(files.values()), seconds=2)
         sizes, times = [f"{each.bytes / 1e6:.0f}" for each in results], [f"{each.p50_ms:.1f}" for each in results]
         rows.append([name, (results[0].macs or 0) / 1e9, *sizes, *times])

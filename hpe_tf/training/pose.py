@@ -71,10 +71,14 @@ def pose_job(recipe: PoseRecipe, devices: Devices) -> Job:
         faces = require_labels(read_faces(recipe.validation), "validation set")
         validation = load_crops(faces, info.input_size, info.crop_margin)
 
+    # Otherwise the loss is that of the saved model, and a swing of plain SGD would only be mistaken for a fault.
+    saved_differs = training.average or any(norm.trainable for norm in _batchnorms(network))
+
     def validate() -> dict[str, float]:
-        scores = {
-            SAVED_ERROR: float(np.median(geodesic(predict_crops(trainer.averaged, checked, info), checked["rotation"])))
-        }
+        scores = {}
+        if saved_differs:
+            angles = geodesic(predict_crops(trainer.averaged, checked, info), checked["rotation"])
+            scores[SAVED_ERROR] = float(np.median(angles))
         if validation is not None:
             errors = mean_errors(predict_crops(trainer.averaged, validation, info), validation["rotation"])
             scores |= {"mae": errors.mae, "geodesic": errors.geodesic}
@@ -109,9 +113,9 @@ def _new_network(settings: Network, landmarks: bool) -> tuple[keras.Model, Model
             origin.append(f"started from {Path(settings.weights).name}")
         else:
             log.warning("%s starts from random weights; set network.weights to start from ImageNet's", settings.kind)
-    for layer in network.layers:
-        if origin and settings.freeze_batchnorm and isinstance(layer, keras.layers.BatchNormalization):
-            layer.trainable = False
+    if origin and settings.freeze_batchnorm:
+        for norm in _batchnorms(network):
+            norm.trainable = False
     output = POSE_OUTPUTS[network.output_shape[-1]]
     return network, ModelInfo(
         input_size=settings.size,
@@ -120,6 +124,10 @@ def _new_network(settings: Network, landmarks: bool) -> tuple[keras.Model, Model
         convention="biwi+" if output == "angles" else "aflw2000",
         trained_on=tuple(origin),
     )
+
+
+def _batchnorms(network: keras.Model) -> list[keras.Layer]:
+    return [layer for layer in network._flatten_layers() if isinstance(layer, keras.layers.BatchNormalization)]
 
 
 def predict_crops(network: keras.Model, crops: Crops, info: ModelInfo) -> np.ndarray:

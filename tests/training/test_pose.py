@@ -56,7 +56,9 @@ def test_only_batchnorm_that_has_been_trained_is_frozen(tiny_recipe, manifest, t
     monkeypatch.setattr(pose, "imagenet_network", lambda *_: edge_network(24, (4,), (0,), 4, "angles"))
     text = f"extends = '{tiny_recipe}'\n[network]\nkind = 'resnet50'\nfreeze_batchnorm = true\nweights = '{weights}'"
     (tmp_path / "frozen.toml").write_text(text)
-    network = job(tmp_path / "frozen.toml", source=manifest, target="").trainer.network
+    built = job(tmp_path / "frozen.toml", changes=["training.average=0"], source=manifest, target="")
+    assert ("saved_error" in built.validate()) == (not weights)
+    network = built.trainer.network
     before = network.get_weights()
     network(np.random.default_rng(0).uniform(0, 255, (2, 24, 24, 3)), training=True)
     assert all(map(np.array_equal, before, network.get_weights())) == bool(weights)
