@@ -6,7 +6,13 @@ import pytest
 import hpe_tf
 
 PACKAGE = Path(hpe_tf.__file__).parent
-LEVELS = [["geometry"], ["nets", "data", "synth", "runtime"], ["training", "deploy", "evaluation"], ["cli"]]
+LEVELS = [
+    ["geometry"],
+    ["nets", "data", "synth", "runtime"],
+    ["training", "deploy", "evaluation"],
+    ["adaptation"],
+    ["cli"],
+]
 LEVEL = {name: level for level, names in enumerate(LEVELS) for name in names}
 
 

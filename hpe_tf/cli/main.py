@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from hpe_tf.cli.adapt import adapt
 from hpe_tf.cli.bench import bench
 from hpe_tf.cli.eval import evaluate
 from hpe_tf.cli.export import export
@@ -30,6 +31,7 @@ def hpe() -> None:
 
 
 app.command()(predict)
+app.command()(adapt)
 app.command()(render)
 app.command()(train)
 app.command("eval")(evaluate)

@@ -1,0 +1,111 @@
+"""Making clean pictures look as if the user's camera had taken them, with no model of any particular camera.
+
+Each picture takes a reference's colours. Then their spectra are compared. Where the reference has less power, the
+camera has blurred, and the picture is damped to match. Where it has more, the camera has added something, such as
+noise, bands or glare, and that part of the reference is laid over the picture.
+"""
+
+import numpy as np
+from keras import ops
+
+from hpe_tf.training.backend import Tensor, fused
+from hpe_tf.training.photometry import per_sample
+from hpe_tf.training.randomness import Draws, Random
+
+OPPONENTS = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])).astype(np.float32)
+"""Orthonormal axes of brightness, red against blue, and purple against green."""
+POOL = 8  # colours are measured on squares of this side, in which noise averages out
+SPECTRUM_SMOOTHING = 1.5  # in frequencies
+BLOCK = 8
+COMPRESSED_SHARE = 0.25
+TINY = 1e-3
+
+
+@fused
+def imitate(pictures: Tensor, references: Tensor, random: Random) -> Tensor:
+    """Give each of (N, S, S, 3) raw pixels the look of its reference."""
+    draws = Draws(random, ops.shape(pictures)[0], 16)
+    # Upside down, what leaks through of a reference's face cannot be mistaken for the picture's.
+    own, seen = _opponents(pictures), _opponents(ops.flip(references, axis=(1, 2)))
+    own = _match_spectrum(_match_colours(own, seen, draws), seen, draws)
+    count = round(COMPRESSED_SHARE * own.shape[0])  # the rows are in random order
+    own = ops.concatenate([_compress(own[:count], draws.uniform(0.5, 4.0)[:count]), own[count:]])
+    return ops.transpose(ops.round(ops.clip(_mix(own, OPPONENTS.T), 0.0, 255.0)), (0, 2, 3, 1))
+
+
+def _opponents(pixels: Tensor) -> Tensor:
+    return _mix(ops.transpose(pixels, (0, 3, 1, 2)), OPPONENTS)
+
+
+def _mix(planes: Tensor, matrix: np.ndarray) -> Tensor:
+    return sum(matrix[:, channel, None, None] * planes[:, channel, None] for channel in range(3))
+
+
+def _mean(planes: Tensor) -> Tensor:
+    return ops.mean(planes, axis=(2, 3), keepdims=True)
+
+
+def _colour_statistics(planes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Return the mean, the deviation of brightness, each channel's slope against it, and what deviation is left."""
+    cells = planes.shape[-1] // POOL
+    whole = planes[..., : cells * POOL, : cells * POOL]
+    pooled = ops.mean(ops.reshape(whole, (-1, 3, cells, POOL, cells, POOL)), axis=(3, 5))
+    mean = _mean(pooled)
+    centred = pooled - mean
+    variance = _mean(ops.square(centred[:, :1])) + TINY
+    slopes = _mean(centred * centred[:, :1]) / variance
+    return mean, ops.sqrt(variance), slopes, ops.sqrt(_mean(ops.square(centred - slopes * centred[:, :1])))
+
+
+def _match_colours(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
+    own_mean, own_deviation, own_slopes, own_rest = _colour_statistics(own)
+    mean, deviation, slopes, rest = _colour_statistics(seen)
+    centred = own - own_mean
+    # Part of the reference's contrast may be glare or uneven light, and not the scene's.
+    contrast = per_sample(ops.exp(draws.uniform(-1.0, 0.2)))
+    brightness = centred[:, :1] * deviation / own_deviation
+    colour = (centred - own_slopes * centred[:, :1]) * rest / (own_rest + 1)
+    return mean + contrast * (slopes * brightness + colour)
+
+
+def _match_spectrum(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
+    size = own.shape[-1]
+    cosines, steps = _cosines(size), np.arange(size, dtype=np.float32)
+    # Power is averaged over neighbouring frequencies, at every second one.
+    window = np.exp(-0.5 * np.minimum(np.abs(steps[::2, None] + 0.5 - steps) / SPECTRUM_SMOOTHING, 6) ** 2)
+    window /= window.sum(axis=1, keepdims=True)
+    mean = _mean(own)
+    own, seen = _along_both_axes(own - mean, cosines), _along_both_axes(seen - mean, cosines)
+    # Noise can fill the gap that blur has left in a spectrum, so some blur is assumed at random.
+    fade = ops.exp(-ops.square(steps / size) * 12 * draws.uniform(0.0, 1.0, 1) ** 3)
+    own *= fade[:, None, :, None] * fade[:, None, None, :]
+    ratio = (_along_both_axes(own * own, window) + TINY) / (_along_both_axes(seen * seen, window) + TINY)
+    # Two scenes differ by chance too, and such a difference is not the camera's.
+    tolerance = per_sample(draws.uniform(1.0, 3.0))
+    kept = ops.sqrt(ops.minimum(tolerance / ratio, 1.0))
+    added = ops.sqrt(ops.maximum(1 - tolerance * ratio, 0.0)) * per_sample(draws.uniform(0.6, 1.2))
+    kept, added = (ops.repeat(ops.repeat(gain, 2, axis=2), 2, axis=3)[..., :size, :size] for gain in (kept, added))
+    return mean + _along_both_axes(kept * own + added * seen, cosines.T)
+
+
+def _compress(planes: Tensor, coarseness: Tensor) -> Tensor:
+    """Quantise blocks as JPEG does. That loss depends on the picture, so no reference can lend it."""
+    size = planes.shape[-1]
+    blocks, frequency = np.eye(size, dtype=np.float32), np.arange(size, dtype=np.float32) % BLOCK
+    for start in range(0, size - BLOCK + 1, BLOCK):
+        blocks[start : start + BLOCK, start : start + BLOCK] = _cosines(BLOCK)
+    contrast = ops.sqrt(_mean(ops.square(planes - _mean(planes))[:, :1])) + TINY
+    step = contrast * per_sample(coarseness) * (1 + (frequency[:, None] + frequency) / 4)
+    centred = _along_both_axes(planes - _mean(planes), blocks)
+    return _mean(planes) + _along_both_axes(ops.round(centred / step) * step, blocks.T)
+
+
+def _cosines(size: int) -> np.ndarray:
+    """Return the orthonormal DCT-II. Unlike the Fourier transform, it sees no edge where opposite sides meet."""
+    steps = np.arange(size)
+    rows = np.cos(np.pi * steps[:, None] * (steps + 0.5) / size)
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+
+
+def _along_both_axes(planes: Tensor, matrix: np.ndarray) -> Tensor:
+    return ops.einsum("yh,nchx->ncyx", matrix, ops.einsum("nchw,xw->nchx", planes, matrix))

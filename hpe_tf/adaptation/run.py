@@ -1,0 +1,200 @@
+"""From footage to a judged model: the stages of `hpe adapt` in order."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hpe_tf.adaptation.detector import detector_job
+from hpe_tf.adaptation.evidence import Renders, seen_angles
+from hpe_tf.adaptation.folder import AdaptFolder, Outcome, Request
+from hpe_tf.adaptation.footage import Footage
+from hpe_tf.adaptation.judging import ADAPTED, STARTING, Choice, Trial, choose, hold_trial
+from hpe_tf.adaptation.plan import FINAL, FIRST, SCOUT, Round, default_steps, training_of
+from hpe_tf.adaptation.pose import FEWEST_TO_LEARN, pose_job, scout_job
+from hpe_tf.adaptation.renders import held_out_renders
+from hpe_tf.adaptation.report import write_report
+from hpe_tf.adaptation.scout import Scout, Sighting
+from hpe_tf.adaptation.stages import JobMaker, Network, exported, starting_files, trained
+from hpe_tf.adaptation.survey import Survey, take_survey
+from hpe_tf.adaptation.verdict import MIN_FACES, WHAT_TO_RECORD, shortcoming
+from hpe_tf.cores import core_count
+from hpe_tf.deploy.packing import attach_detector
+from hpe_tf.deploy.samples import Samples
+from hpe_tf.errors import HpeError
+from hpe_tf.files import replacing
+from hpe_tf.nets.saving import load_network
+from hpe_tf.runtime.detector import Detector
+from hpe_tf.runtime.estimator import Estimator
+from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_KERAS, SHIPPED
+from hpe_tf.training.run_folder import RunFolder
+
+PARTS = "pose", "detector"
+SEES_WELL = 0.95
+"""The share of frames with a face from which the starting detector needs no adapting."""
+
+log = logging.getLogger(__name__)
+
+
+def adapt(
+    footage: str | Path | Sequence[str | Path],
+    path: str | Path,
+    model: str | Path = "default",
+    steps: int | None = None,
+) -> Outcome:
+    """Adapt `model` to the camera of the videos, photos and folders in `footage`. Calling it again resumes.
+
+    The run folder `path` gets report.html and model.tflite, which is the starting model unless the adapted one is
+    better. `steps` is the length of the pose network's training.
+    """
+    frames = Footage([footage] if isinstance(footage, str | Path) else footage)
+    if not len(frames):
+        raise HpeError("none of the footage can be read")
+    network, info = load_network(model)
+    if info.output == "detections":
+        raise HpeError(f"{model} is a face detector; adapting starts from a pose model")
+    if steps is not None and steps < 1:
+        raise HpeError(f"steps must be 1 or more, not {steps}")
+    files = starting_files(model)
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    request = Request(frames.fingerprint(), digest, steps or default_steps(network))
+    folder = AdaptFolder(Path(path), request)
+    if outcome := folder.outcome():
+        log.info("this run has already finished")
+        return outcome
+    with RunFolder(folder.path).claim():
+        folder.write()
+        outcome = _Adaptation(frames, folder, files, request.steps).run()
+        folder.write(outcome)
+        folder.clear_work()
+    return outcome
+
+
+class _Adaptation:
+    def __init__(self, footage: Footage, folder: AdaptFolder, files: tuple[Path, Path], steps: int) -> None:
+        self.footage, self.folder, self.steps = footage, folder, steps
+        pose, detector = (
+            exported(file, folder.work / f"start-{name}") for file, name in zip(files, PARTS, strict=True)
+        )
+        self.starting = {"pose": pose, "detector": detector}
+        self.adapted = dict(self.starting)
+
+    def run(self) -> Outcome:
+        start = self._estimator(STARTING)
+        survey = self._search(start)
+        angles, renders = seen_angles(start, survey), None
+        if survey.share_with_faces >= SEES_WELL:
+            if not shortcoming(angles):
+                self._learn("last", survey, FINAL._replace(detector=0))
+        elif len(survey.looks):
+            survey = self._scout(survey)
+            if len(survey.crops) >= FEWEST_TO_LEARN:
+                self._learn("first", survey, FIRST)
+                survey = self._search(self._estimator(ADAPTED))
+            if len(survey.crops) >= MIN_FACES:
+                self._learn("last", survey, FINAL)
+        if self.adapted != self.starting:
+            angles = max(angles, seen_angles(self._estimator(ADAPTED), survey), key=len)
+        if not len(angles):
+            self.folder.clear_work()
+            raise HpeError(f"no faces were found in the footage; {WHAT_TO_RECORD}")
+        if self.adapted != self.starting and len(survey.crops):
+            renders = held_out_renders(survey.inputs(start.info), start.info)
+        return self._conclude(survey, angles, renders)
+
+    def _search(self, estimator: Estimator, find: Callable[[np.ndarray], Sighting] | None = None) -> Survey:
+        log.info("looking for faces in %d frames", len(self.footage))
+        survey = take_survey(self.footage, find or (lambda rgb: Sighting(estimator.predict(rgb).boxes)), estimator.info)
+        log.info(
+            "found %d different faces or poses, in %.0f%% of them", len(survey.crops), 100 * survey.share_with_faces
+        )
+        return survey
+
+    def _scout(self, survey: Survey) -> Survey:
+        """Teach both networks the camera's look on renders alone, and search again with them."""
+        size = self._estimator(STARTING).info.input_size
+        samples = Samples([cv2.resize(look, (size, size)) for look in survey.looks], survey.frames)
+        self._train("scout", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
+        self._train("scout", "pose", partial(scout_job, survey.looks), SCOUT.pose, samples)
+        estimator, detector = self._estimator(ADAPTED), Detector(core_count(), self.adapted["detector"].tflite)
+        scouted = self._search(estimator, Scout(estimator, detector, survey.frames))
+        return max(survey, scouted, key=lambda each: len(each.crops))
+
+    def _learn(self, name: str, survey: Survey, shares: Round) -> None:
+        samples = Samples(survey.inputs(self._estimator(STARTING).info), survey.frames)
+        if shares.detector:
+            self._train(name, "detector", partial(detector_job, survey.looks, survey.scenes), shares.detector, samples)
+        self._train(name, "pose", partial(pose_job, survey.crops), shares.pose, samples)
+
+    def _train(self, name: str, part: str, job: JobMaker, share: float, samples: Samples) -> None:
+        training = training_of(share * self.steps)
+        log.info("%s round: %d steps for the %s network", name, training.steps, part)
+        self.adapted[part] = trained(
+            self.adapted[part].keras, job, training, samples, self.folder.work / f"{name}-{part}"
+        )
+
+    def _conclude(self, survey: Survey, angles: np.ndarray, renders: Renders | None) -> Outcome:
+        log.info("judging on the frames that were kept aside")
+        choices = [(pose, detector) for pose in (False, True) for detector in (False, True)]
+        estimators = {choice: self._estimator(choice) for choice in choices}
+        trial = hold_trial(self.footage, estimators, renders)
+        choice, reason = choose(trial)
+        if lack := shortcoming(angles):
+            choice, reason = STARTING, f"{lack}; {WHAT_TO_RECORD}"
+        outcome = Outcome(
+            verdict=_verdict(choice, reason, trial),
+            pose_adapted=choice[0],
+            detector_adapted=choice[1],
+            faces=len(angles),
+            found_before=trial.found[STARTING],
+            found_after=trial.found[choice if choice[0] else ADAPTED],
+            before=trial.before,
+            after=trial.after,
+            unreadable=tuple(self.footage.problems.values()),
+        )
+        drawn = {"Starting model": estimators[STARTING]}
+        if renders:
+            drawn["Adapted model" if choice[0] else "Adapted model, not used"] = estimators[
+                choice if choice[0] else ADAPTED
+            ]
+        write_report(self.folder.report, outcome, trial.shown, drawn, angles)
+        if any(choice):
+            Samples(survey.inputs(estimators[choice].info), survey.frames).save(self.folder.path)
+        self._install(*self._networks(choice))
+        return outcome
+
+    def _install(self, pose: Network, detector: Network) -> None:
+        _copy(pose.keras, self.folder.path / RUN_KERAS)
+        if detector.keras.parent == SHIPPED:
+            _copy(pose.tflite, self.folder.model)
+        else:
+            _copy(detector.keras, self.folder.path / RUN_DETECTOR)
+            attach_detector(pose.tflite, detector.tflite, self.folder.model)
+
+    def _estimator(self, choice: Choice) -> Estimator:
+        pose, detector = self._networks(choice)
+        return Estimator(pose.tflite, detector=Detector(core_count(), detector.tflite))
+
+    def _networks(self, choice: Choice) -> list[Network]:
+        return [(self.adapted if new else self.starting)[part] for part, new in zip(PARTS, choice, strict=True)]
+
+
+def _verdict(choice: Choice, reason: str | None, trial: Trial) -> str:
+    found = (
+        f"a face is found in {trial.found[choice]:.0%} of the frames kept aside, against {trial.found[STARTING]:.0%}"
+    )
+    if reason is None and trial.before and trial.after:
+        return (
+            f"Adapted: the model contradicts itself by {trial.after.inconsistency:.1f}°, against"
+            f" {trial.before.inconsistency:.1f}° before, and {found}."
+        )
+    return f"Kept the starting pose model: {reason}." + (f" With the adapted detector, {found}." if choice[1] else "")
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as file:
+        file.write_bytes(source.read_bytes())
