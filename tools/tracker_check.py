@@ -6,6 +6,7 @@ The known motion is a photo in a 640×480 frame at 30 frames a second, with sens
 stands still, then rolls to and fro. Videos have no truth, so they show counts, roughness and cost.
 """
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -29,18 +30,21 @@ from hpe_tf.runtime.images import read_image
 FPS, FRAME_SIZE, FACE_SIDE, SECONDS = 30, (640, 480), 140, 4
 NOISE, SHAKE = 4, 0.3  # standard deviations, in grey levels and in pixels
 MOTIONS = {"still": (0, 1), "slow": (5, 0.25), "fast": (20, 0.5)}  # degrees either way, and Hz
+DECIMALS = (2, 0, 0)
 SMOOTHINGS = (0, 0.5, 1, 2)
 TIMES = np.arange(SECONDS * FPS) / FPS
 ROUNDS = 7
+TAKES, MAX_TILT, MAX_SHIFT = 8, 10, 20  # one take depends on how an int8 network happens to round that picture
 
 Frames = list[tuple[np.ndarray, float]]
 
 
-def rolling(photo: np.ndarray, box: np.ndarray, degrees: float, hertz: float) -> Iterator[tuple[np.ndarray, float]]:
-    rng, (centre, side) = np.random.default_rng(0), centre_and_side(box)
+def rolling(photo: np.ndarray, box: np.ndarray, motion: str, take: int = 0) -> Iterator[tuple[np.ndarray, float]]:
+    rng, (centre, side), (degrees, hertz) = np.random.default_rng(take), centre_and_side(box), MOTIONS[motion]
+    tilt, place = rng.uniform(-MAX_TILT, MAX_TILT), np.divide(FRAME_SIZE, 2) + rng.uniform(-MAX_SHIFT, MAX_SHIFT, 2)
     for seconds in TIMES:
-        warp = cv2.getRotationMatrix2D(centre, -degrees * np.sin(2 * np.pi * hertz * seconds), FACE_SIDE / side)
-        warp[:, 2] += np.divide(FRAME_SIZE, 2) - centre + rng.normal(0, SHAKE, 2)
+        warp = cv2.getRotationMatrix2D(centre, tilt - degrees * np.sin(2 * np.pi * hertz * seconds), FACE_SIDE / side)
+        warp[:, 2] += place - centre + rng.normal(0, SHAKE, 2)
         frame = cv2.warpAffine(photo, warp, FRAME_SIZE, borderMode=cv2.BORDER_REPLICATE)
         yield (frame + NOISE * rng.standard_normal(frame.shape, np.float32)).clip(0, 255).astype(np.uint8), seconds
 
@@ -63,17 +67,23 @@ def lag(rotations: np.ndarray, hertz: float) -> float:
     return -1000 * np.arctan2(cosine, sine) / (2 * np.pi * hertz)
 
 
-def report_smoothing(estimator: Estimator, motions: dict[str, Frames]) -> None:
-    rows = []
-    for smoothing in SMOOTHINGS:
-        cells = []
-        for name, frames in motions.items():
+def report_smoothing(estimator: Estimator, photo: np.ndarray, box: np.ndarray) -> None:
+    figures = np.empty((len(SMOOTHINGS), len(MOTIONS), TAKES))
+    for (column, motion), take in itertools.product(enumerate(MOTIONS), range(TAKES)):
+        frames = list(rolling(photo, box, motion, take))
+        for row, smoothing in enumerate(SMOOTHINGS):
             results, _ = track(Tracker(estimator, smoothing=smoothing), frames)
             rotations = np.array([poses.rotation[0] for poses in results])
             jitter = np.sqrt(np.mean(geodesic(rotations[1:], rotations[:-1]) ** 2))
-            cells.append(f"{jitter:.2f}" if name == "still" else f"{lag(rotations, MOTIONS[name][1]):.0f}")
-        rows.append([str(smoothing), *cells])
-    header = "Smoothing", "Jitter at rest, ° a frame", "Lag in slow motion, ms", "Lag in fast motion, ms"
+            figures[row, column, take] = jitter if motion == "still" else lag(rotations, MOTIONS[motion][1])
+    rows = [
+        [
+            str(smoothing),
+            *(f"{takes.mean():z.{n}f} ± {takes.std(ddof=1):.{n}f}" for takes, n in zip(row, DECIMALS, strict=True)),
+        ]
+        for smoothing, row in zip(SMOOTHINGS, figures, strict=True)
+    ]
+    header = "`smoothing`", "Jitter, ° a frame", "Lag in slow motion, ms", "Lag in fast motion, ms"
     print(markdown_table(header, rows))
 
 
@@ -111,9 +121,8 @@ def main(videos: Annotated[list[Path] | None, typer.Argument()] = None, model: s
     print(hardware(), end="\n\n")
     estimator, photo = Estimator(model), read_image(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
     box = estimator.predict(photo).boxes[0]
-    motions = {name: list(rolling(photo, box, *motion)) for name, motion in MOTIONS.items()}
-    report_smoothing(estimator, motions)
-    report_cost(estimator, motions["fast"])
+    report_smoothing(estimator, photo, box)
+    report_cost(estimator, list(rolling(photo, box, "fast")))
     if videos:
         header = "Video", "Frames", "Faces", "Ids", "Roughness °, raw", "Smoothed", "ms a frame"
         print("\n" + markdown_table(header, (video_row(estimator, path) for path in videos)))
