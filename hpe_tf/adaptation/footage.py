@@ -1,5 +1,6 @@
 """An even sample of the frames in the user's videos and photos, some of which are kept aside."""
 
+import contextlib
 import hashlib
 import itertools
 import logging
@@ -17,6 +18,7 @@ from hpe_tf.runtime.images import read_image
 from hpe_tf.runtime.video import Video
 
 MAX_FRAMES = 2400
+HASHED_BYTES = 1 << 16
 STRETCHES, ASIDE_EVERY = 30, 6
 """Every sixth stretch is kept aside. Single frames would have near copies on both sides."""
 
@@ -36,12 +38,12 @@ class Footage:
 
     def __init__(self, inputs: Sequence[str | Path]) -> None:
         sources = find_sources([str(name) for name in inputs])
-        self.files = [source for source in sources if isinstance(source, Path)]
-        if len(self.files) < len(sources):
+        files = [source for source in sources if isinstance(source, Path)]
+        if len(files) < len(sources):
             raise HpeError("adapting needs recorded footage, not a live camera; record a video first")
         self.problems: dict[Path, str] = {}
-        photos = [file for file in self.files if not is_video(file)]
-        lengths = {file: self._length(file) for file in self.files if is_video(file)}
+        photos = [file for file in files if not is_video(file)]
+        lengths = {file: self._length(file) for file in files if is_video(file)}
         self._videos, total = [file for file, length in lengths.items() if length], sum(lengths.values())
         share = MAX_FRAMES // 2 if photos and total else MAX_FRAMES
         self._photos = photos[:: max(math.ceil(len(photos) / share), 1)]
@@ -56,8 +58,13 @@ class Footage:
         return sum(map(self._is_aside, range(len(self))))
 
     def fingerprint(self) -> str:
-        """Hash the files' names and sizes, which stay the same when the footage is moved or copied."""
-        return hashlib.sha256(repr([(file.name, file.stat().st_size) for file in self.files]).encode()).hexdigest()
+        """Hash the size and a piece of each file in use. They stay the same when the footage is moved or copied."""
+        digest = hashlib.sha256()
+        for path in self._photos + self._videos:
+            with contextlib.suppress(OSError), path.open("rb") as file:  # a pass will name it
+                file.seek((size := path.stat().st_size) // 2)
+                digest.update(b"%d %b" % (size, file.read(HASHED_BYTES)))
+        return digest.hexdigest()
 
     def frames(self, task: str, aside_only: bool = False) -> Iterator[Frame]:
         """Yield the frames under a progress bar named `task`."""

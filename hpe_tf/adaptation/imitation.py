@@ -17,7 +17,7 @@ OPPONENTS = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], 
 POOL = 8  # colours are measured on squares of this side, in which noise averages out
 SPECTRUM_SMOOTHING = 1.5  # in frequencies
 BLOCK = 8
-COMPRESSED_SHARE = 0.25
+COMPRESSED_SHARE = 0.2
 TINY = 1e-3
 
 
@@ -61,8 +61,7 @@ def _match_colours(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
     own_mean, own_deviation, own_slopes, own_rest = _colour_statistics(own)
     mean, deviation, slopes, rest = _colour_statistics(seen)
     centred = own - own_mean
-    # Part of the reference's contrast may be glare or uneven light, and not the scene's.
-    contrast = per_sample(ops.exp(draws.uniform(-1.0, 0.2)))
+    contrast = per_sample(ops.exp(draws.uniform(-0.3, 0.1)))
     brightness = centred[:, :1] * deviation / own_deviation
     colour = (centred - own_slopes * centred[:, :1]) * rest / (own_rest + 1)
     return mean + contrast * (slopes * brightness + colour)
@@ -76,15 +75,15 @@ def _match_spectrum(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
     window /= window.sum(axis=1, keepdims=True)
     mean = _mean(own)
     own, seen = _along_both_axes(own - mean, cosines), _along_both_axes(seen - mean, cosines)
-    # Noise can fill the gap that blur has left in a spectrum, so some blur is assumed at random.
-    fade = ops.exp(-ops.square(steps / size) * 12 * draws.uniform(0.0, 1.0, 1) ** 3)
-    own *= fade[:, None, :, None] * fade[:, None, None, :]
     ratio = (_along_both_axes(own * own, window) + TINY) / (_along_both_axes(seen * seen, window) + TINY)
     # Two scenes differ by chance too, and such a difference is not the camera's.
     tolerance = per_sample(draws.uniform(1.0, 3.0))
     kept = ops.sqrt(ops.minimum(tolerance / ratio, 1.0))
     added = ops.sqrt(ops.maximum(1 - tolerance * ratio, 0.0)) * per_sample(draws.uniform(0.6, 1.2))
     kept, added = (ops.repeat(ops.repeat(gain, 2, axis=2), 2, axis=3)[..., :size, :size] for gain in (kept, added))
+    # Noise can fill the gap that blur has left in a spectrum, and glare can pass for contrast. Some of each is assumed.
+    fade = ops.exp(-ops.square(steps / size) * 12 * draws.uniform(0.0, 1.0, 1) ** 3)
+    kept *= fade[:, None, :, None] * fade[:, None, None, :] * per_sample(ops.exp(draws.uniform(-0.7, 0.0)))
     return mean + _along_both_axes(kept * own + added * seen, cosines.T)
 
 

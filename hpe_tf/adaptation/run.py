@@ -23,6 +23,7 @@ from hpe_tf.adaptation.stages import JobMaker, Network, exported, starting_files
 from hpe_tf.adaptation.survey import Survey, take_survey
 from hpe_tf.adaptation.verdict import MIN_FACES, WHAT_TO_RECORD, shortcoming
 from hpe_tf.cores import core_count
+from hpe_tf.deploy.export import require_tensorflow
 from hpe_tf.deploy.packing import attach_detector
 from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
@@ -51,6 +52,7 @@ def adapt(
     The run folder `path` gets report.html and model.tflite, which is the starting model unless the adapted one is
     better. `steps` is the length of the pose network's training.
     """
+    require_tensorflow()
     frames = Footage([footage] if isinstance(footage, str | Path) else footage)
     if not len(frames):
         raise HpeError("none of the footage can be read")
@@ -145,22 +147,21 @@ class _Adaptation:
         choice, reason = choose(trial)
         if lack := shortcoming(angles):
             choice, reason = STARTING, f"{lack}; {WHAT_TO_RECORD}"
+        compared = choice if choice[0] else ADAPTED
         outcome = Outcome(
             verdict=_verdict(choice, reason, trial),
             pose_adapted=choice[0],
             detector_adapted=choice[1],
             faces=len(angles),
             found_before=trial.found[STARTING],
-            found_after=trial.found[choice if choice[0] else ADAPTED],
+            found_after=trial.found[compared],
             before=trial.before,
             after=trial.after,
             unreadable=tuple(self.footage.problems.values()),
         )
         drawn = {"Starting model": estimators[STARTING]}
         if renders:
-            drawn["Adapted model" if choice[0] else "Adapted model, not used"] = estimators[
-                choice if choice[0] else ADAPTED
-            ]
+            drawn["Adapted model" if choice[0] else "Adapted model, not used"] = estimators[compared]
         write_report(self.folder.report, outcome, trial.shown, drawn, angles)
         if any(choice):
             Samples(survey.inputs(estimators[choice].info), survey.frames).save(self.folder.path)

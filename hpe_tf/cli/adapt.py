@@ -1,5 +1,6 @@
 """hpe adapt"""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +21,7 @@ def adapt(
     ] = None,
 ) -> None:
     """Fit the model to your camera. The same command resumes a run that stopped."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # it exports as it goes
     from hpe_tf.runtime.model_file import RUN_EXPORT, silenced_stderr
 
     with silenced_stderr():  # TensorFlow's start-up notices

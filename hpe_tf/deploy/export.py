@@ -180,10 +180,14 @@ def _check_target(path: Path, formats: Sequence[Format], precision: Precision) -
         raise HpeError(f"unknown precision {precision!r}; use one of {', '.join(get_args(Precision))}")
 
 
-def _converter(path: Path) -> ModuleType:
-    """Import `deploy.tflite` or `deploy.onnx`, which each have a `convert`."""
+def require_tensorflow() -> None:
     import keras
 
     if keras.backend.backend() != "tensorflow":
         raise HpeError("export needs Keras's TensorFlow backend; run hpe export, or set KERAS_BACKEND=tensorflow")
+
+
+def _converter(path: Path) -> ModuleType:
+    """Import `deploy.tflite` or `deploy.onnx`, which each have a `convert`."""
+    require_tensorflow()
     return import_module(f"hpe_tf.deploy{path.suffix.lower()}")
