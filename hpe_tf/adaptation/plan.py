@@ -7,7 +7,7 @@ import keras
 
 from hpe_tf.training.settings import Training
 
-DEFAULT_STEPS = 2000
+DEFAULT_STEPS = 1600
 DEFAULT_MACS = 55e6
 NETWORK_SHARE = 0.6  # of a step's time, for a network of DEFAULT_MACS
 REPORT_STEPS = 150
