@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 
 from hpe_tf.adaptation.evidence import Evidence
-from hpe_tf.errors import HpeError, refuse_newer
+from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.runtime.model_file import RUN_EXPORT
+from hpe_tf.versions import refuse_newer
 
 FORMAT_VERSION = 1
 

@@ -22,7 +22,8 @@ def adapt(
 ) -> None:
     """Fit the model to your camera. The same command resumes a run that stopped."""
     os.environ["KERAS_BACKEND"] = "tensorflow"  # it exports as it goes
-    from hpe_tf.runtime.model_file import RUN_EXPORT, silenced_stderr
+    from hpe_tf.runtime.model_file import RUN_EXPORT
+    from hpe_tf.stderr import silenced_stderr
 
     with silenced_stderr():  # TensorFlow's start-up notices
         from hpe_tf.adaptation import run

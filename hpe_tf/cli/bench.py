@@ -40,7 +40,7 @@ def bench(
     from hpe_tf.deploy.bench_report import PLOT_SUFFIXES, as_text, label, write_plot
     from hpe_tf.deploy.machine import hardware
     from hpe_tf.deploy.runtimes import Runtime
-    from hpe_tf.runtime.batch.paths import check_outputs
+    from hpe_tf.files import check_outputs
 
     if option and not ((delegate or provider) and all("=" in text for text in option)):
         raise HpeError("--option takes KEY=VALUE, and needs a --delegate or a --provider")

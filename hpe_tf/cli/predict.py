@@ -37,9 +37,10 @@ def predict(
     """Find faces and print their poses, a row for each face."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's matrices are 3×3 here, and its threads cost time
     from hpe_tf.cores import core_count
+    from hpe_tf.files import check_outputs
     from hpe_tf.runtime.batch.box_table import read_boxes
     from hpe_tf.runtime.batch.job import Job
-    from hpe_tf.runtime.batch.paths import check_outputs, drawing_paths, find_sources, is_video
+    from hpe_tf.runtime.batch.paths import drawing_paths, find_sources, is_video
     from hpe_tf.runtime.batch.rows import row_writer, wants_jsonl
     from hpe_tf.runtime.batch.worker import Options, Task
     from hpe_tf.runtime.images import can_write

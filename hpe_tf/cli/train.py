@@ -19,7 +19,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a model from a recipe. The same command resumes a run that stopped."""
-    from hpe_tf.runtime.model_file import silenced_stderr
+    from hpe_tf.stderr import silenced_stderr
     from hpe_tf.training.recipe import load_recipe
 
     settings = load_recipe(recipe, changes or (), source=source, target=target)

@@ -14,9 +14,8 @@ from hpe_tf.data.faces import Faces
 from hpe_tf.data.landmarks import read_landmark_table
 from hpe_tf.data.readers import MANIFEST_SUFFIXES, read_faces
 from hpe_tf.errors import HpeError
-from hpe_tf.files import replacing
+from hpe_tf.files import check_outputs, replacing
 from hpe_tf.geometry.euler import matrix_to_euler
-from hpe_tf.runtime.batch.paths import check_outputs
 from hpe_tf.tables import BOX_COLUMNS, as_text
 
 HEADER = ("path", "yaw (deg)", "pitch (deg)", "roll (deg)", *BOX_COLUMNS)

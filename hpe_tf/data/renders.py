@@ -11,9 +11,10 @@ import msgspec
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.errors import HpeError, refuse_newer
+from hpe_tf.errors import HpeError
 from hpe_tf.files import cache_folder
 from hpe_tf.geometry.landmarks import LANDMARK_COUNT
+from hpe_tf.versions import decode_versioned
 
 FORMAT_VERSION = 1
 LABELS = "labels.npy"
@@ -47,11 +48,9 @@ class RenderSettings(msgspec.Struct, frozen=True, kw_only=True):
 
 def read_settings(path: Path) -> RenderSettings:
     try:
-        settings = msgspec.json.decode(path.read_bytes(), type=RenderSettings)
+        return decode_versioned(path, path.read_bytes(), RenderSettings, FORMAT_VERSION)
     except msgspec.DecodeError as error:
         raise HpeError(f"{path} is damaged: {error}") from None
-    refuse_newer(path, settings.format_version, FORMAT_VERSION)
-    return settings
 
 
 def read_labels(folder: Path) -> Faces:

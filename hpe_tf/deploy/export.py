@@ -17,17 +17,10 @@ from hpe_tf.deploy.isolation import isolated
 from hpe_tf.deploy.packing import attach_detector, check_header, check_suffix, packed, repack
 from hpe_tf.deploy.samples import Images, Samples, sample_inputs
 from hpe_tf.errors import HpeError
-from hpe_tf.files import replacing
-from hpe_tf.runtime.batch.paths import check_outputs
+from hpe_tf.files import check_outputs, replacing
 from hpe_tf.runtime.info import DETECTOR_KEY, POSE_OUTPUTS, ModelInfo
-from hpe_tf.runtime.model_file import (
-    RUN_DETECTOR,
-    RUN_EXPORT,
-    RUN_FILES,
-    load_model,
-    resolve_model,
-    silenced_stderr,
-)
+from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_FILES, load_model, resolve_model
+from hpe_tf.stderr import silenced_stderr
 
 if TYPE_CHECKING:
     import keras

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpe_tf.runtime.model_file import ONNX_FATAL_ONLY, blamed_on, silenced_stderr
+from hpe_tf.runtime.model_file import ONNX_FATAL_ONLY, blamed_on
+from hpe_tf.stderr import silenced_stderr
 
 FREE_SIZE = 320
 ONNX_CPU = "CPUExecutionProvider"

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from hpe_tf.deploy.formats import CONVERTED, SUFFIXES, Format, Part
 from hpe_tf.errors import HpeError
-from hpe_tf.files import replacing
-from hpe_tf.runtime.batch.paths import check_outputs
+from hpe_tf.files import check_outputs, replacing
 from hpe_tf.runtime.info import DETECTOR_KEY
 from hpe_tf.runtime.model_file import SHIPPED_NAMES, load_model
 from hpe_tf.runtime.seal import SEAL_KEY, sealed

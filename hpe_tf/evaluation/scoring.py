@@ -23,7 +23,7 @@ from hpe_tf.evaluation.predictors import (
 from hpe_tf.evaluation.protocols import Protocol, choose_protocol, variant_of
 from hpe_tf.evaluation.report import write_report
 from hpe_tf.evaluation.results import Answers, Score, label_angles
-from hpe_tf.runtime.batch.paths import check_outputs
+from hpe_tf.files import check_outputs
 from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.runtime.model_file import Model
 

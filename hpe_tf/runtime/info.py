@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from hpe_tf.errors import HpeError, refuse_newer
+from hpe_tf.errors import HpeError
 from hpe_tf.geometry.euler import Convention
 from hpe_tf.geometry.landmarks import LANDMARK_COUNT
+from hpe_tf.versions import decode_versioned
 
 FORMAT_VERSION = 1
 MAX_INPUT_SIZE, MAX_CROP_MARGIN = 4096, 100
@@ -58,11 +59,6 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def from_json(cls, text: bytes | str) -> "ModelInfo":
         try:
-            refuse_newer("the model", msgspec.json.decode(text, type=_Version).format_version, FORMAT_VERSION)
-            return msgspec.json.decode(text, type=cls)
+            return decode_versioned("the model", text, cls, FORMAT_VERSION)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise HpeError(f"the model's description is damaged: {error}") from None
-
-
-class _Version(msgspec.Struct):
-    format_version: int

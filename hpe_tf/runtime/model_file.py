@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 import struct
 import tempfile
 import threading
@@ -18,6 +17,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.limits import MAX_MODEL_BYTES
 from hpe_tf.runtime.info import DETECTOR_KEY, METADATA_KEY, ModelInfo
 from hpe_tf.runtime.seal import is_broken
+from hpe_tf.stderr import silenced_stderr
 
 SHIPPED = Path(__file__).parent.parent / "models"
 SHIPPED_NAMES = ("default", "large", "detector")
@@ -209,22 +209,6 @@ def tflite_metadata(content: bytes, name: str) -> bytes | None:
             buffer = tables(model_buffers)[index]
             return buffer.String(buffer.Pos + buffer.Offset(buffer_data))
     return None
-
-
-_STDERR_LOCK = threading.RLock()
-
-
-@contextmanager
-def silenced_stderr() -> Iterator[None]:
-    """Discard what native libraries write to the process's stderr inside the block."""
-    with _STDERR_LOCK, Path(os.devnull).open("wb") as null:
-        saved = os.dup(2)
-        os.dup2(null.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
 
 
 def _described(text: bytes | str | None) -> ModelInfo:

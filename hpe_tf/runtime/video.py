@@ -17,7 +17,7 @@ from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.limits import MAX_FRAME_PIXELS
 from hpe_tf.runtime.images import check_size
-from hpe_tf.runtime.model_file import silenced_stderr
+from hpe_tf.stderr import silenced_stderr
 
 VIDEO_SUFFIXES = {".3gp", ".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
 VIDEO_SUFFIXES |= {".flv", ".h264", ".h265", ".m2ts", ".mjpeg", ".mjpg", ".mts", ".ogv", ".ts"}  # from recorders

@@ -13,9 +13,10 @@ import tomli_w
 from msgspec import Meta
 
 from hpe_tf.data.readers import BUNDLED
-from hpe_tf.errors import HpeError, refuse_newer
+from hpe_tf.errors import HpeError
 from hpe_tf.runtime.model_file import SHIPPED_NAMES
 from hpe_tf.training.settings import Augmentation, Consistency, Count, Loss, Positive, Settings, Training
+from hpe_tf.versions import refuse_newer
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent / "recipes"

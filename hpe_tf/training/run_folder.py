@@ -11,9 +11,10 @@ from typing import Any
 import filelock
 import numpy as np
 
-from hpe_tf.errors import HpeError, refuse_newer
+from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.training.recipe import Recipe, flatten, load_recipe, to_toml
+from hpe_tf.versions import refuse_newer
 
 FORMAT_VERSION = 1
 Report = dict[str, float]

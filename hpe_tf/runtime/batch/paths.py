@@ -1,7 +1,7 @@
 """Which files a prediction reads, and where their drawings go."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from hpe_tf.errors import HpeError
@@ -54,23 +54,5 @@ def drawing_paths(sources: Sequence[Source], target: Path) -> dict[Source, Path]
     return paths
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Source | None]) -> None:
-    """Refuse outputs that would replace an input or each other, under any name."""
-    taken = {_identity(path) for path in inputs if isinstance(path, Path)}
-    for path in outputs:
-        if path.is_dir():
-            raise HpeError(f"{path} is a folder; name a file")
-        if (identity := _identity(path)) in taken:
-            raise HpeError(f"{path} is also an input or another output; write somewhere else")
-        taken.add(identity)
-
-
 def _suits(path: Path, source: Source) -> bool:
     return path.suffix.lower() in CODECS if is_video(source) else can_write(path)
-
-
-def _identity(path: Path) -> tuple[int, int] | Path:
-    if not path.exists():
-        return path.resolve()
-    status = path.stat()
-    return status.st_dev, status.st_ino
