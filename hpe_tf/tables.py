@@ -1,12 +1,13 @@
-"""Reading users' CSV tables, as spreadsheets and people save them."""
+"""Reading users' CSV tables, as spreadsheets and people save them, and writing ours."""
 
 import csv
+import io
 import itertools
 import os
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -35,6 +36,13 @@ _DEGREE_SIGN = re.compile(r" ?°\0")
 def as_text(name: str) -> str:
     """Return a file's name as a CSV cell that a spreadsheet will not run. `Table.paths` undoes this."""
     return f"'{name}" if name.startswith(FORMULA_SIGNS) else name
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """Format rows as UTF-8 CSV. A file's name that is not UTF-8 keeps its bytes."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode(errors="surrogateescape")
 
 
 def find_file(folder: str | Path, name: str) -> str | None:

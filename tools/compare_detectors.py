@@ -16,7 +16,7 @@ from markdown_table import markdown_table
 from tqdm import tqdm
 
 from hpe_tf import Estimator
-from hpe_tf.data.aflw2000 import file_numbers, read_aflw2000
+from hpe_tf.data.aflw2000 import read_aflw2000
 from hpe_tf.geometry.boxes import box_around, centre_and_side, overlap
 from hpe_tf.runtime.detector import Detector
 from hpe_tf.runtime.images import find_images, read_image
@@ -80,7 +80,7 @@ def in_half(number: int, half: Half) -> bool:
 def aflw2000_cases(folder: Path, half: Half) -> Iterator[Case]:
     faces = read_aflw2000(folder)
     assert faces.angles is not None
-    for index, number in enumerate(file_numbers(faces)):
+    for index, number in enumerate(int(Path(file).stem.removeprefix("image")) for file in faces.files):
         yaw, pitch, roll = np.abs(faces.angles[index])
         if max(yaw, pitch, roll) > VALID_ANGLE or not in_half(number, half):
             continue

@@ -17,6 +17,7 @@ from markdown_table import markdown_table
 
 from hpe_tf.data.manifest import read_manifest
 from hpe_tf.evaluation.predictors import Predictor, predict_faces, with_detector, with_true_boxes
+from hpe_tf.geometry.boxes import mirror_boxes
 from hpe_tf.geometry.rotations import MIRROR_SIGNS, geodesic
 from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.tables import read_table
@@ -46,8 +47,7 @@ def in_frame(predict: Predictor) -> Predictor:
 
 def mirrored(predict: Predictor) -> Predictor:
     def flipped(rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        width = rgb.shape[1]
-        return predict(rgb[:, ::-1], boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0]) * MIRROR_SIGNS
+        return predict(rgb[:, ::-1], mirror_boxes(boxes, rgb.shape[1])) * MIRROR_SIGNS
 
     return flipped
 

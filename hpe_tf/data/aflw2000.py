@@ -1,6 +1,5 @@
 """AFLW2000-3D (Zhu et al.): imageNNNNN.jpg, each beside a .mat file of its pose and landmarks."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,11 +18,6 @@ POSE_SHAPE = (1, 7)
 
 def holds_aflw2000(folder: Path) -> bool:
     return bool(names_in(folder, rf"{STEM}\.mat"))
-
-
-def file_numbers(faces: Faces) -> np.ndarray:
-    """Return the (N,) NNNNN of each face's file name."""
-    return np.array([int(re.sub(r"\D", "", file)) for file in faces.files])
 
 
 def read_aflw2000(folder: Path) -> Faces:

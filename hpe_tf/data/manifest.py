@@ -8,10 +8,9 @@ import numpy as np
 
 from hpe_tf.data.faces import Faces
 from hpe_tf.errors import HpeError
-from hpe_tf.geometry.euler import euler_to_matrix
+from hpe_tf.geometry.euler import ANGLE_NAMES, euler_to_matrix
 from hpe_tf.tables import BOX_COLUMNS, Table, find_file, read_table
 
-ANGLE_COLUMNS = ("yaw", "pitch", "roll")
 OTHER_BOX_COLUMN = re.compile(r"[xy]([_ ]?(min|max))?|left|top|b?box.*")
 ROUNDING = 0.01
 CHUNK = 2000
@@ -25,7 +24,7 @@ def read_manifest(path: Path) -> Faces:
     if not len(table):
         raise HpeError(f"{path} has a header but lists no images")
     boxes = _boxes(table)
-    angles = table_angles(table) if table.has(*ANGLE_COLUMNS) else None
+    angles = table_angles(table) if table.has(*ANGLE_NAMES) else None
     return Faces("manifest", path.parent, _files(table), boxes, None if angles is None else _rotations(angles), angles)
 
 
@@ -59,7 +58,7 @@ def _boxes(table: Table) -> np.ndarray:
 
 def table_angles(table: Table) -> np.ndarray | None:
     """Return degrees. Angles in doubt are left out: the faces can still serve as an unlabelled target."""
-    angles, units = table.numbers(*ANGLE_COLUMNS), {table.unit(name) for name in ANGLE_COLUMNS} - {None}
+    angles, units = table.numbers(*ANGLE_NAMES), {table.unit(name) for name in ANGLE_NAMES} - {None}
     if len(units) > 1:
         raise HpeError(f"{table.file}: yaw, pitch and roll must have the same unit")
     if "rad" in units:

@@ -8,10 +8,9 @@ import numpy as np
 
 from hpe_tf.data.faces import Faces
 from hpe_tf.errors import HpeError
-from hpe_tf.geometry.euler import FACTORS, compose
+from hpe_tf.geometry.euler import ANGLE_NAMES, FACTORS, compose
 from hpe_tf.geometry.rotations import geodesic, nearest_rotation
 
-NAMES = ("yaw", "pitch", "roll")
 MIN_FACES, CHECKED_FACES = 20, 3000
 MAX_ERROR = 20
 """Degrees within which three quarters of the labels must agree with the second opinion."""
@@ -59,6 +58,6 @@ def clearly_positive(values: np.ndarray) -> bool:
 
 def _spell(order: str, signs: tuple[int, ...]) -> str:
     text = " ".join(FACTORS[axis] for axis in order)
-    for name, sign in zip(NAMES, signs, strict=True):
+    for name, sign in zip(ANGLE_NAMES, signs, strict=True):
         text = text.replace(name, f"-{name}") if sign < 0 else text
     return text.replace("--", "")

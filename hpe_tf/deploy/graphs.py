@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpe_tf.runtime.model_file import ONNX_FATAL_ONLY, blamed_on
+from hpe_tf.runtime.model_file import ONNX_CPU, ONNX_FATAL_ONLY, blamed_on
 from hpe_tf.stderr import silenced_stderr
 
 FREE_SIZE = 320
-ONNX_CPU = "CPUExecutionProvider"
 MULTIPLYING = re.compile("conv(?!ert)|gemm|matmul|fully_connected", re.IGNORECASE)
 """The names of the operators that do a network's work, in both formats."""
 

@@ -15,9 +15,9 @@ from onnxruntime.quantization.calibrate import TensorsData
 from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
 
 from hpe_tf.deploy.formats import INPUT_NAME, OUTPUT_NAME, Precision
-from hpe_tf.deploy.graphs import ONNX_CPU
 from hpe_tf.deploy.ranges import activation_ranges
 from hpe_tf.runtime.info import METADATA_KEY, ModelInfo
+from hpe_tf.runtime.model_file import ONNX_CPU
 
 OPSET = 17
 WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from hpe_tf.deploy.formats import RUNTIME_SUFFIXES
-from hpe_tf.deploy.graphs import FREE_SIZE, MULTIPLYING, ONNX_CPU, Graph, profile_onnx, read_graph
+from hpe_tf.deploy.graphs import FREE_SIZE, MULTIPLYING, Graph, profile_onnx, read_graph
 from hpe_tf.deploy.machine import memory_bytes
 from hpe_tf.errors import HpeError
-from hpe_tf.runtime.model_file import ONNX_FATAL_ONLY, blamed_on
+from hpe_tf.runtime.model_file import ONNX_CPU, ONNX_FATAL_ONLY, blamed_on
 from hpe_tf.stderr import silenced_stderr
 
 

@@ -12,11 +12,10 @@ from hpe_tf.data.backgrounds import background_tiles
 from hpe_tf.data.renders import BUNDLE, LABELS
 from hpe_tf.deploy.runtimes import Network, use_opencv_threads
 from hpe_tf.deploy.timing import time_interleaved
-from hpe_tf.runtime.estimator import Estimator
+from hpe_tf.runtime.estimator import STAGES, Estimator
 from hpe_tf.runtime.model_file import Model
 
 FRAME_WIDTH, FRAME_HEIGHT, HEAD_SIDE = 640, 480, 320
-STAGES = "detection", "crop", "network"
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.data.manifest import ANGLE_COLUMNS, table_angles
+from hpe_tf.data.manifest import table_angles
 from hpe_tf.data.selecting import FileIndex
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.box_pairs import ANY_STYLE, match, take_matched
-from hpe_tf.geometry.euler import euler_to_matrix
+from hpe_tf.geometry.euler import ANGLE_NAMES, euler_to_matrix
 from hpe_tf.tables import BOX_COLUMNS, Table, read_table
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def read_predictions(path: Path, faces: Faces) -> np.ndarray:
     """Return each face's (N, 3, 3) rotation from path, yaw, pitch and roll. A face without a row gets NaN."""
-    table = read_table(path, ["path", *ANGLE_COLUMNS])
+    table = read_table(path, ["path", *ANGLE_NAMES])
     rows = _rows_of(faces, table)
     if (angles := table_angles(table)) is None:
         raise HpeError(f"{path}: expected angles in degrees, or a header that names their unit")

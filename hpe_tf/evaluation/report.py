@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 
 from hpe_tf.data.photos import boxes_in, read_photo
-from hpe_tf.data.signs import NAMES
 from hpe_tf.errors import HpeError
 from hpe_tf.evaluation.metrics import MEASURES, ROUNDING, TOLERANCE
 from hpe_tf.evaluation.results import Answers, Score, label_angles
 from hpe_tf.geometry.crop import crop
-from hpe_tf.geometry.euler import decompose, wrap
+from hpe_tf.geometry.euler import ANGLE_NAMES, decompose, wrap
 from hpe_tf.pages import Html, chart, gallery, picture, table, tag, warning, write_page
 from hpe_tf.runtime.drawing import SUBPIXEL_BITS, subpixels
 from hpe_tf.tables import read_table
@@ -42,7 +41,7 @@ def write_report(path: Path, answers: Answers, score: Score, model: str | Path |
 def _error_charts(answers: Answers) -> list[str]:
     errors, labels = answers.errors[answers.answered], wrap(label_angles(answers.faces)[answers.answered])
     charts = []
-    for name, angles in zip(NAMES[:1] if answers.protocol.yaw_only else NAMES, labels.T, strict=False):
+    for name, angles in zip(ANGLE_NAMES[:1] if answers.protocol.yaw_only else ANGLE_NAMES, labels.T, strict=False):
         bins = np.round(angles / BIN) * BIN
         centres, counts = np.unique(bins, return_counts=True)
         centres = centres[counts >= min(MIN_BIN_FACES, counts.max())]

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from hpe_tf.data.faces import Faces
-from hpe_tf.data.signs import MIN_FACES, NAMES, clearly_positive
+from hpe_tf.data.signs import MIN_FACES, clearly_positive
 from hpe_tf.errors import HpeError
 from hpe_tf.evaluation.metrics import CONFIDENCE, MEASURES, TOLERANCE, Errors, errors_by_yaw, face_errors, intervals
 from hpe_tf.evaluation.protocols import Protocol
-from hpe_tf.geometry.euler import FACTORS, decompose, matrix_to_euler, wrap
+from hpe_tf.geometry.euler import ANGLE_NAMES, FACTORS, decompose, matrix_to_euler, wrap
 
 HEADINGS = ("MAE", "yaw", "pitch", "roll", "geodesic", f"yaw≤{TOLERANCE}°")
 NEED_ALL_ANGLES = [column for column, name in enumerate(MEASURES) if name not in ("yaw", "success")]
@@ -135,6 +135,6 @@ def _misreadings(faces: Faces, rotations: np.ndarray) -> list[str]:
     gains = np.abs(wrap(answers - labels)) - np.abs(wrap(answers + labels))
     return [
         f"{name} would score better with the other sign; see the conventions in the documentation"
-        for name, gain, spread in zip(NAMES, gains.T, labels.std(axis=0), strict=True)
+        for name, gain, spread in zip(ANGLE_NAMES, gains.T, labels.std(axis=0), strict=True)
         if spread > MIN_SPREAD and clearly_positive(gain)
     ]

@@ -17,6 +17,7 @@ import numpy as np
 from hpe_tf.errors import HpeError
 
 Convention = Literal["aflw2000", "biwi+"]
+ANGLE_NAMES = "yaw", "pitch", "roll"
 DEGREES = 180 / math.pi
 REPORTED_ORDER = "xyz"
 FACTORS = {"x": "Rx(-pitch)", "y": "Ry(yaw)", "z": "Rz(roll)"}

@@ -16,10 +16,11 @@ from hpe_tf.limits import MAX_FACES
 from hpe_tf.runtime.arrays import Image, as_boxes, as_image
 from hpe_tf.runtime.camera import Camera
 from hpe_tf.runtime.decode import decode_landmarks, decode_rotations, decode_scores
-from hpe_tf.runtime.info import POSE_OUTPUTS
+from hpe_tf.runtime.info import OUTPUT_WIDTHS
 from hpe_tf.runtime.model_file import Model, load_model
 from hpe_tf.runtime.poses import Poses
 
+STAGES = "detection", "crop", "network"
 MIN_SCORE = 0.5
 PRIOR_ODDS = 1 / 250  # both networks train on far more faces than a search meets; chosen as docs/detector.md says
 MAX_DETECTOR_SCORE = 0.999  # leaves the pose network a say
@@ -66,13 +67,13 @@ class Estimator:
             raise HpeError(f"the smallest face is a positive number of pixels, not {min_face}")
         self.model = model if isinstance(model, Model) else load_model(model, threads)
         self.info = self.model.info
-        if self.info.output not in POSE_OUTPUTS.values():
+        if self.info.output not in OUTPUT_WIDTHS:
             raise HpeError(f"{model} is a face detector, not a pose model")
         self.threads, self.min_score, self.min_face = threads, min_score, min_face
         self.camera = None if fov is None and intrinsics is None else Camera(fov, intrinsics)
         self.locates = self.info.output == "face"
         """Whether the model predicts its own box and face score."""
-        self.seconds = dict.fromkeys(("detection", "crop", "network"), 0.0)
+        self.seconds = dict.fromkeys(STAGES, 0.0)
         """The time spent in each stage so far."""
         if detector is not None:
             self.detector = detector
@@ -133,8 +134,7 @@ class Estimator:
         """Crop (N, 4) boxes and return the network's (N, width) output."""
         size = self.info.input_size
         if not len(boxes):
-            width = next(width for width, output in POSE_OUTPUTS.items() if output == self.info.output)
-            return np.empty((0, width), np.float32)
+            return np.empty((0, OUTPUT_WIDTHS[self.info.output]), np.float32)
         start, crops = time.perf_counter(), np.empty((len(boxes), size, size, 3), np.uint8)
         for row, box in enumerate(boxes.tolist()):
             crops[row] = crop(*_surroundings(rgb, box, self.info.crop_margin), size, self.info.crop_margin)

@@ -19,6 +19,7 @@ DETECTOR_KEY = "hpe_tf.detector"
 Output = Literal["angles", "rotation", "face", "detections"]
 POSE_OUTPUTS: dict[int, Output] = {3: "angles", 6: "rotation", 7 + 2 * LANDMARK_COUNT: "face"}
 """The meaning of a pose network's one (N, width) output, by width."""
+OUTPUT_WIDTHS = {output: width for width, output in POSE_OUTPUTS.items()}
 
 SIX_D = slice(0, 6)
 LANDMARKS = slice(6, 6 + 2 * LANDMARK_COUNT)
@@ -47,7 +48,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
         """Raise unless a pose network's input and output have the shapes described. A free size is not an int."""
         if self.output == "detections":
             return
-        width = next(width for width, output in POSE_OUTPUTS.items() if output == self.output)
+        width = OUTPUT_WIDTHS[self.output]
         for shape, described in (source, (self.input_size, self.input_size, 3)), (result, (width,)):
             sizes = zip(shape[1:], described, strict=False)
             if len(shape) != 1 + len(described) or any(isinstance(size, int) and size != due for size, due in sizes):

@@ -24,6 +24,7 @@ SHIPPED_NAMES = ("default", "large", "detector")
 RUN_EXPORT, RUN_KERAS, RUN_DETECTOR = "model.tflite", "model.keras", "detector.keras"
 RUN_FILES = RUN_EXPORT, RUN_KERAS
 MAX_REASON = 300
+ONNX_CPU = "CPUExecutionProvider"
 ONNX_FATAL_ONLY = 4  # it would log each error as well as raise it
 
 
@@ -149,7 +150,7 @@ class OnnxModel(Model):
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, ONNX_FATAL_ONLY
-        self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"], enable_fallback=False)
+        self.session = onnxruntime.InferenceSession(content, options, [ONNX_CPU], enable_fallback=False)
         metadata = self.session.get_modelmeta().custom_metadata_map
         self.info = _described(metadata.get(METADATA_KEY))
         self.detector_file = base64.b64decode(metadata.get(DETECTOR_KEY, "")) or None

@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 
 from hpe_tf.data.faces import Faces
+from hpe_tf.runtime.drawing import NOSE_TIP, SUBPIXEL_BITS, subpixels
 from hpe_tf.synth.pack import ASSETS
 from hpe_tf.synth.textures import read_rgba
 
 COLUMNS, ROWS = 10, 7
-NOSE_TIP = 30
 AXIS_COLOURS = ((255, 0, 0), (0, 255, 0), (0, 80, 255))
-SUBPIXEL_BITS = 4
 
 
 def write_sheet(faces: Faces, path: Path) -> None:
@@ -41,7 +40,7 @@ def _draw_labels(tile: np.ndarray, faces: Faces, index: int) -> None:
     assert faces.landmarks is not None and faces.rotations is not None
 
     def fixed(point: np.ndarray) -> list[int]:
-        return np.round((point - 0.5) * 2**SUBPIXEL_BITS).astype(int).tolist()
+        return subpixels(point).tolist()
 
     box, nose = faces.boxes[index], faces.landmarks[index, NOSE_TIP]
     cv2.rectangle(tile, fixed(box[:2]), fixed(box[2:]), (255, 255, 0), shift=SUBPIXEL_BITS)

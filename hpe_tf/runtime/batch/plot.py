@@ -7,6 +7,7 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
+from hpe_tf.geometry.euler import ANGLE_NAMES
 from hpe_tf.runtime.drawing import SHADE, SUBPIXEL_BITS, subpixels, write_text
 from hpe_tf.runtime.poses import Poses
 
@@ -31,7 +32,7 @@ class AnglePlot:
         """Return an RGB image with a panel for each angle and a line for each id, broken where its face was hidden."""
         canvas = np.full((3 * (PANEL_HEIGHT + GAP) + GAP, WIDTH, 3), 255, np.uint8)
         tracks = {id: np.asarray(rows).reshape(-1, 5) for id, rows in self._rows.items()}
-        for panel, name in enumerate(("yaw", "pitch", "roll")):
+        for panel, name in enumerate(ANGLE_NAMES):
             limit = 10 * math.ceil(max([1, *(np.abs(rows[:, 2 + panel]).max() for rows in tracks.values())]) / 10)
             top = GAP + panel * (PANEL_HEIGHT + GAP)
             origin = np.array([LEFT, top + PANEL_HEIGHT / 2])

@@ -1,20 +1,18 @@
 """The table of predictions, as CSV or JSON Lines: a row for each face."""
 
-import csv
-import io
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.runtime.poses import Poses
-from hpe_tf.tables import as_text
+from hpe_tf.tables import as_text, csv_bytes
 
 DECIMALS = dict(x0=1, y0=1, x1=1, y1=1, score=3, yaw=2, pitch=2, roll=2, qx=5, qy=5, qz=5, qw=5)  # noqa: C408
 COLUMNS = ("source", "frame", "time", "id", *DECIMALS)
@@ -39,7 +37,7 @@ def format_rows(source: str, frame: int, seconds: float, poses: Poses, jsonl: bo
     rows = [(*start, id, *values) for id, values in zip(poses.ids.tolist(), rounded, strict=True)]
     if jsonl:
         return "".join(json.dumps(dict(zip(COLUMNS, row, strict=True))) + "\n" for row in rows).encode()
-    return _csv(rows)
+    return csv_bytes(rows)
 
 
 @contextmanager
@@ -55,7 +53,7 @@ def row_writer(path: Path | None, jsonl: bool) -> Iterator[Callable[[bytes], Non
             nonlocal file
             if file is None:
                 file = stack.enter_context(_opened(path)) if path else sys.stdout.buffer
-                file.write(b"" if jsonl else _csv([COLUMNS]))
+                file.write(b"" if jsonl else csv_bytes([COLUMNS]))
             file.write(rows)
             if not path:
                 file.flush()
@@ -71,9 +69,3 @@ def row_writer(path: Path | None, jsonl: bool) -> Iterator[Callable[[bytes], Non
 def _opened(path: Path) -> Iterator[BinaryIO]:
     with replacing(path) as partial, partial.open("wb") as file:
         yield file
-
-
-def _csv(rows: list[Any]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode(errors="surrogateescape")
