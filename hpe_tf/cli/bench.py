@@ -37,7 +37,8 @@ def bench(
     import msgspec
 
     from hpe_tf.deploy import bench as benchmarks
-    from hpe_tf.deploy.bench_report import PLOT_SUFFIXES, as_text, label, write_plot
+    from hpe_tf.deploy.bench_plot import PLOT_SUFFIXES, write_plot
+    from hpe_tf.deploy.bench_report import as_text, label
     from hpe_tf.deploy.machine import hardware
     from hpe_tf.deploy.runtimes import Runtime
     from hpe_tf.files import check_outputs

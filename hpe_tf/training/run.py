@@ -9,7 +9,7 @@ import keras
 
 from hpe_tf.errors import HpeError
 from hpe_tf.nets.saving import save_network
-from hpe_tf.training.detection import detector_job
+from hpe_tf.training.detector import detector_job
 from hpe_tf.training.devices import Devices, use_devices
 from hpe_tf.training.job import Job, make_optimizer
 from hpe_tf.training.loop import Loop
