@@ -39,6 +39,7 @@ OUTLINE = {68: [*range(8), *range(9, 17)], 21: []}
 DISTANCE = 1500  # mm. Photos seldom give a focal length, and beyond a metre the answer hardly depends on it.
 ITERATIONS = 5
 MIN_POINTS = 6
+CHUNK = 1000  # faces fitted at once, which take 15 kB each
 
 
 class Fit(NamedTuple):
@@ -52,6 +53,11 @@ class Fit(NamedTuple):
 
 def posit(landmarks: np.ndarray) -> Fit:
     """Fit the mean face to (N, 68, 2) or (N, 21, 2) pixels, with NaN for missing ones. Too few points give NaN."""
+    fits = map(_fit, np.array_split(landmarks, len(landmarks) // CHUNK + 1))
+    return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+
+
+def _fit(landmarks: np.ndarray) -> Fit:
     model = MODELS[landmarks.shape[1]]
     used = np.isfinite(landmarks).all(axis=-1, keepdims=True)
     used[:, OUTLINE[len(model)]] = False

@@ -28,6 +28,13 @@ def test_points_projected_by_opencv_give_their_pose_back(count):
     assert fit.misfit.max() < 0.005
 
 
+def test_many_faces_are_fitted_in_chunks_with_the_same_answers(monkeypatch):
+    points = bundled_renders().landmarks[:20]
+    whole = posit(points)
+    monkeypatch.setattr("hpe_tf.geometry.posit.CHUNK", 7)
+    np.testing.assert_equal(tuple(posit(points)), tuple(whole))
+
+
 def test_other_faces_come_out_within_a_few_degrees():
     faces = bundled_renders().subset(slice(500))
     fit = posit(faces.landmarks)
