@@ -99,9 +99,11 @@ def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -
         )
     images.touch()
     processes = min(core_count(), 1 + len(faces) // FACES_WORTH_A_PROCESS)
-    chunks = joblib.Parallel(processes, return_as="generator", max_nbytes=None, idle_worker_timeout=3)(
-        joblib.delayed(_write_chunk)(chunk, start, size, margin, images) for start, chunk in _chunks(faces)
+    # Unlike `cores.process_pool`, joblib does not run the caller's script again, so that needs no `__main__` guard.
+    pool = joblib.Parallel(
+        processes, return_as="generator", max_nbytes=None, idle_worker_timeout=3, initializer=_use_one_thread
     )
+    chunks = pool(joblib.delayed(_write_chunk)(chunk, start, size, margin, images) for start, chunk in _chunks(faces))
     kept = 0
     with labels.open("wb") as file, tqdm(total=len(faces), desc="cropping", unit="face", delay=2, disable=None) as bar:
         for (start, chunk), (records, problems) in zip(_chunks(faces), chunks, strict=True):
@@ -115,6 +117,11 @@ def _write(faces: Faces, size: int, margin: float, images: Path, labels: Path) -
             bar.update(len(chunk))
     if not kept:
         raise HpeError(f"{faces.root}: no image could be read")
+
+
+def _use_one_thread() -> None:
+    """There is a worker for each core already."""
+    cv2.setNumThreads(1)
 
 
 def _write_chunk(faces: Faces, start: int, size: int, margin: float, images: Path) -> tuple[np.ndarray, list[str]]:
