@@ -26,6 +26,8 @@ USUAL_FPS = 30.0
 COMPLETE_SHARE = 0.9  # a container's count of frames is an estimate
 FRAMES_AHEAD = 2
 MAX_BAD_FRAMES = 300  # in a row. OpenCV gives the same answer for a bad frame as for the end of the file.
+MATROSKA_MAGIC, MATROSKA_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+MATROSKA_HEAD, MATROSKA_TAIL = 256, 1024  # bytes
 
 
 class Video:
@@ -96,10 +98,25 @@ class Video:
     def _is_cut_short(self, frames: float) -> bool:
         """A video that was trimmed without encoding it again also shows fewer frames, but still holds them all."""
         expected = COMPLETE_SHARE * self.frames - 1
-        if frames >= expected:
+        if frames >= expected or _is_whole_matroska(Path(str(self._source))):
             return False
         packets = _open(self._source, cv2.CAP_PROP_FORMAT, -1)
         return sum(iter(packets.grab, False)) < expected
+
+
+def _is_whole_matroska(path: Path) -> bool:
+    """MKV and WebM count frames by their longest track, which may be the sound. But they also state their size."""
+    with path.open("rb") as file:
+        head = file.read(MATROSKA_HEAD)
+        rest = head.partition(MATROSKA_SEGMENT)[2]
+        if not (head.startswith(MATROSKA_MAGIC) and rest):
+            return False
+        width = 9 - rest[0].bit_length()  # leading zeros tell the number's bytes, and a one comes before its value
+        end = len(head) - len(rest) + width + int.from_bytes(rest[:width]) % (1 << 7 * width)
+        if end > path.stat().st_size:
+            return False
+        file.seek(max(end - MATROSKA_TAIL, 0))
+        return any(file.read(MATROSKA_TAIL))  # an unfinished download may have its full size, and end in zeros
 
 
 def _open(source: str | Path | int, *properties: int) -> cv2.VideoCapture:

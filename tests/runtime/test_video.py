@@ -72,6 +72,19 @@ def test_a_trimmed_video_is_not_called_damaged(tmp_path):
     assert (video.frames, len(list(video)), len(list(video))) == (11, 4, 4)
 
 
+def test_an_mkv_that_lasts_longer_than_its_picture_is_damaged_only_if_its_end_is_missing(tmp_path):
+    path = write(tmp_path / "a.mkv", 400)
+    content = bytearray(path.read_bytes())
+    struct.pack_into(">d", content, content.index(b"\x44\x89\x88") + 3, 60_000)  # the duration, as of a long sound
+    path.write_bytes(content)
+    assert (Video(path).frames, len(list(Video(path)))) == (1200, 400)
+    half = content[: len(content) // 2]
+    for broken in (half, half.ljust(len(content), b"\0")):
+        path.write_bytes(broken)
+        with pytest.raises(HpeError, match="damaged"):
+            list(Video(path))
+
+
 def test_wide_pixels_come_square(tmp_path):
     content = bytearray(write(tmp_path / "a.mp4").read_bytes())
     struct.pack_into(">I", content, content.index(b"tkhd") + 80, 96 << 16)  # the width to show it at
