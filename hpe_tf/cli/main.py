@@ -18,8 +18,8 @@ from hpe_tf.errors import HpeError
 from hpe_tf.limits import MAX_PHOTO_PIXELS
 
 TRAINING_MODULES = {
-    *("filelock", "huggingface_hub", "keras", "matplotlib", "moderngl", "onnx", "onnxruntime", "safetensors"),
-    *("h5py", "joblib", "scipy", "tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
+    *("filelock", "h5py", "huggingface_hub", "joblib", "keras", "matplotlib", "moderngl", "onnx", "safetensors"),
+    *("tensorboard", "tensorflow", "tf2onnx", "tomli_w"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
