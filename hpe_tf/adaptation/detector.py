@@ -62,11 +62,16 @@ class DetectorAdapter(DetectionModel):
 
 
 def detector_job(
-    looks: np.ndarray, scenes: dict[str, np.ndarray], network: keras.Model, info: ModelInfo, training: Training
+    looks: np.ndarray,
+    scenes: dict[str, np.ndarray],
+    negative: bool,
+    network: keras.Model,
+    info: ModelInfo,
+    training: Training,
 ) -> Job:
     """`looks` and `scenes` are a `Survey`'s."""
     count = training.batch_size // 2 if scenes else training.batch_size
-    streams = render_streams(WINDOW, CROP_MARGIN, WINDOW, count)
+    streams = render_streams(WINDOW, CROP_MARGIN, WINDOW, count, negative)
     crops = dict(streams["source"].arrays)
     streams |= {"source": Stream(crops | {"visible": clearly_seen(crops)}, count)}
     streams |= {"camera": Stream({"image": looks}, count)}

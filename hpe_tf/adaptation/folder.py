@@ -9,7 +9,7 @@ from hpe_tf.adaptation.evidence import Evidence
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
 from hpe_tf.runtime.model_file import RUN_EXPORT
-from hpe_tf.versions import refuse_newer
+from hpe_tf.versions import decode_versioned
 
 FORMAT_VERSION = 1
 
@@ -42,10 +42,6 @@ class _Record(msgspec.Struct, kw_only=True):
     outcome: Outcome | None = None
 
 
-class _Version(msgspec.Struct):
-    format_version: int
-
-
 class AdaptFolder:
     def __init__(self, path: Path, request: Request) -> None:
         self.path, self._request, self._record = path, request, path / "adapt.json"
@@ -59,9 +55,7 @@ class AdaptFolder:
                 raise HpeError(f"{self.path} is not empty and is not an adaptation; choose another folder")
             return None
         try:
-            text = self._record.read_bytes()
-            refuse_newer(self._record, msgspec.json.decode(text, type=_Version).format_version, FORMAT_VERSION)
-            record = msgspec.json.decode(text, type=_Record)
+            record = decode_versioned(self._record, self._record.read_bytes(), _Record, FORMAT_VERSION)
         except msgspec.DecodeError as error:
             raise HpeError(f"{self._record} is damaged ({error}); choose another folder") from None
         changed = [

@@ -23,14 +23,23 @@ TINY = 1e-3
 
 @fused
 def imitate(pictures: Tensor, references: Tensor, random: Random) -> Tensor:
-    """Give each of (N, S, S, 3) raw pixels the look of its reference."""
+    """Give each of (N, S, S, 3) raw pixels the look of one of as many references."""
     draws = Draws(random, ops.shape(pictures)[0], 16)
-    # Upside down, what leaks through of a reference's face cannot be mistaken for the picture's.
-    own, seen = _opponents(pictures), _opponents(ops.flip(references, axis=(1, 2)))
+    own, seen = _opponents(pictures), _opponents(_disguised(references))
     own = _match_spectrum(_match_colours(own, seen, draws), seen, draws)
     count = round(COMPRESSED_SHARE * own.shape[0])  # the rows are in random order
     own = ops.concatenate([_compress(own[:count], draws.uniform(0.5, 4.0)[:count]), own[count:]])
     return ops.transpose(ops.round(ops.clip(_mix(own, OPPONENTS.T), 0.0, 255.0)), (0, 2, 3, 1))
+
+
+def _disguised(references: Tensor) -> Tensor:
+    """Keep what leaks through of a reference's face from being mistaken for the picture's.
+
+    Half are turned upside down. Some flaws look different that way up, so the others are cut into swapped quarters.
+    """
+    middle = references.shape[1] // 2
+    quartered = ops.roll(references[1::2], (middle, middle), axis=(1, 2))
+    return ops.concatenate([ops.flip(references[::2], axis=(1, 2)), quartered])
 
 
 def _opponents(pixels: Tensor) -> Tensor:

@@ -58,19 +58,22 @@ class PoseAdapter(ConsistencyModel):
         return plain_view(crops, View(draws.around(0.1, 2), reach, draws.around(12.0), draws.chance(0.5)), self.size)
 
 
-def scout_job(looks: np.ndarray, network: keras.Model, info: ModelInfo, training: Training) -> Job:
+def scout_job(looks: np.ndarray, negative: bool, network: keras.Model, info: ModelInfo, training: Training) -> Job:
     """Learn from renders alone, in the `looks` of a `Survey`. No face need have been found."""
     opaque = np.array([cv2.cvtColor(look, cv2.COLOR_RGB2RGBA) for look in looks])
-    return Job(*_trainer_and_streams(opaque, network, info, training, SCOUTING, Loss(squared=False, score=30.0)), info)
+    return Job(
+        *_trainer_and_streams(opaque, negative, network, info, training, SCOUTING, Loss(squared=False, score=30.0)),
+        info,
+    )
 
 
-def pose_job(crops: np.ndarray, network: keras.Model, info: ModelInfo, training: Training) -> Job:
+def pose_job(crops: np.ndarray, negative: bool, network: keras.Model, info: ModelInfo, training: Training) -> Job:
     """Learn from renders in the look of a `Survey`'s crops, and from those crops.
 
     At each report, the averaged network labels them anew. Those on which it disagrees most with itself sit out.
     """
     trainer, streams = _trainer_and_streams(
-        crops, network, info, training, AUGMENTATION, Loss(squared=False, score=15.0)
+        crops, negative, network, info, training, AUGMENTATION, Loss(squared=False, score=15.0)
     )
     teacher = Labeller(trainer.averaged, info.crop_margin, CONTEXT)
 
@@ -88,6 +91,7 @@ def pose_job(crops: np.ndarray, network: keras.Model, info: ModelInfo, training:
 
 def _trainer_and_streams(
     camera: np.ndarray,
+    negative: bool,
     network: keras.Model,
     info: ModelInfo,
     training: Training,
@@ -95,7 +99,7 @@ def _trainer_and_streams(
     loss: Loss,
 ) -> tuple[PoseAdapter, dict[str, Stream]]:
     size, count = info.input_size, training.batch_size
-    streams = render_streams(round(size * CONTEXT), info.crop_margin * CONTEXT, size, count)
+    streams = render_streams(round(size * CONTEXT), info.crop_margin * CONTEXT, size, count, negative)
     trainer = PoseAdapter(
         network,
         CONSISTENCY,

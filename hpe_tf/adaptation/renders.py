@@ -18,15 +18,16 @@ HELD_OUT = 200
 TILES = 3000
 
 
-def render_streams(size: int, margin: float, tile_size: int, count: int) -> dict[str, Stream]:
+def render_streams(size: int, margin: float, tile_size: int, count: int, negative: bool) -> dict[str, Stream]:
     """Return the "source" crops and the "backgrounds" for them, `count` of each a step."""
-    return {
-        "source": Stream(load_crops(bundled_renders().subset(slice(HELD_OUT, None)), size, margin), count),
-        "backgrounds": Stream({"image": background_tiles(TILES, tile_size)}, count),
-    }
+    crops = load_crops(bundled_renders().subset(slice(HELD_OUT, None)), size, margin)
+    if negative:
+        rgba = crops["image"] = np.array(crops["image"])
+        np.subtract(np.maximum(rgba[..., 3:], rgba[..., :3]), rgba[..., :3], out=rgba[..., :3])
+    return {"source": Stream(crops, count), "backgrounds": Stream({"image": background_tiles(TILES, tile_size)}, count)}
 
 
-def held_out_renders(references: np.ndarray, info: ModelInfo) -> Renders:
+def held_out_renders(references: np.ndarray, info: ModelInfo, negative: bool = False) -> Renders:
     """Return the other renders as the pose network's inputs, plain and in the look of (N, size, size, 3) inputs."""
     faces = bundled_renders().subset(slice(HELD_OUT))
     assert faces.visible is not None
@@ -36,5 +37,5 @@ def held_out_renders(references: np.ndarray, info: ModelInfo) -> Renders:
         [crop(read_photo(faces, row), box, info.input_size, info.crop_margin) for row, box in enumerate(faces.boxes)]
     )
     references = references[np.linspace(0, len(references) - 1, len(plain), dtype=int)]
-    imitated = imitate(np.float32(plain), np.float32(references), Random.at(0))
+    imitated = imitate(np.float32(255 - plain if negative else plain), np.float32(references), Random.at(0))
     return Renders(plain, np.asarray(imitated).astype(np.uint8), faces.rotations)

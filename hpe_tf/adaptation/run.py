@@ -18,8 +18,8 @@ from hpe_tf.adaptation.plan import FINAL, FIRST, SCOUT, Round, default_steps, tr
 from hpe_tf.adaptation.pose import FEWEST_TO_LEARN, pose_job, scout_job
 from hpe_tf.adaptation.renders import held_out_renders
 from hpe_tf.adaptation.report import write_report
-from hpe_tf.adaptation.scout import Scout, Sighting
-from hpe_tf.adaptation.stages import JobMaker, Network, exported, starting_files, trained
+from hpe_tf.adaptation.scout import Scout, Sighting, is_negative
+from hpe_tf.adaptation.stages import Network, exported, negated, starting_files, trained
 from hpe_tf.adaptation.survey import Survey, take_survey
 from hpe_tf.adaptation.verdict import MIN_FACES, WHAT_TO_RECORD, shortcoming
 from hpe_tf.cores import core_count
@@ -32,6 +32,7 @@ from hpe_tf.nets.saving import load_network
 from hpe_tf.runtime.detector import Detector
 from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_KERAS, SHIPPED
+from hpe_tf.training.job import Job
 from hpe_tf.training.run_folder import RunFolder
 
 PARTS = "pose", "detector"
@@ -83,12 +84,14 @@ class _Adaptation:
             exported(file, folder.work / f"start-{name}") for file, name in zip(files, PARTS, strict=True)
         )
         self.starting = {"pose": pose, "detector": detector}
-        self.adapted = dict(self.starting)
+        self.adapted, self.negative = dict(self.starting), False
 
     def run(self) -> Outcome:
         start = self._estimator(STARTING)
         survey = self._search(start)
-        angles, renders = seen_angles(start, survey), None
+        if survey.share_with_faces < SEES_WELL and is_negative(start, survey.frames):
+            survey = self._negate(survey)
+        angles, renders = seen_angles(self._estimator(ADAPTED), survey), None
         if survey.share_with_faces >= SEES_WELL:
             if not shortcoming(angles):
                 self._learn("last", survey, FINAL._replace(detector=0))
@@ -105,7 +108,7 @@ class _Adaptation:
             self.folder.clear_work()
             raise HpeError(f"no faces were found in the footage; {WHAT_TO_RECORD}")
         if self.adapted != self.starting and len(survey.crops):
-            renders = held_out_renders(survey.inputs(start.info), start.info)
+            renders = held_out_renders(survey.inputs(start.info), start.info, self.negative)
         return self._conclude(survey, angles, renders)
 
     def _search(self, estimator: Estimator, find: Callable[[np.ndarray], Sighting] | None = None) -> Survey:
@@ -116,10 +119,21 @@ class _Adaptation:
         )
         return survey
 
+    def _negate(self, survey: Survey) -> Survey:
+        log.info("this camera shows light as dark")
+        self.negative, samples = True, self._rough_samples(survey)
+        for part in PARTS:
+            self.adapted[part] = negated(self.starting[part].keras, samples, self.folder.work / f"negative-{part}")
+        return self._search(self._estimator(ADAPTED))
+
+    def _rough_samples(self, survey: Survey) -> Samples:
+        """Return what to calibrate on while few faces have been found."""
+        size = self._estimator(STARTING).info.input_size
+        return Samples([cv2.resize(look, (size, size)) for look in survey.looks], survey.frames)
+
     def _scout(self, survey: Survey) -> Survey:
         """Teach both networks the camera's look on renders alone, and search again with them."""
-        size = self._estimator(STARTING).info.input_size
-        samples = Samples([cv2.resize(look, (size, size)) for look in survey.looks], survey.frames)
+        samples = self._rough_samples(survey)
         self._train("scout", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
         self._train("scout", "pose", partial(scout_job, survey.looks), SCOUT.pose, samples)
         estimator, detector = self._estimator(ADAPTED), Detector(core_count(), self.adapted["detector"].tflite)
@@ -132,11 +146,15 @@ class _Adaptation:
             self._train(name, "detector", partial(detector_job, survey.looks, survey.scenes), shares.detector, samples)
         self._train(name, "pose", partial(pose_job, survey.crops), shares.pose, samples)
 
-    def _train(self, name: str, part: str, job: JobMaker, share: float, samples: Samples) -> None:
+    def _train(self, name: str, part: str, job: Callable[..., Job], share: float, samples: Samples) -> None:
         training = training_of(share * self.steps)
         log.info("%s round: %d steps for the %s network", name, training.steps, part)
         self.adapted[part] = trained(
-            self.adapted[part].keras, job, training, samples, self.folder.work / f"{name}-{part}"
+            self.adapted[part].keras,
+            partial(job, self.negative),
+            training,
+            samples,
+            self.folder.work / f"{name}-{part}",
         )
 
     def _conclude(self, survey: Survey, angles: np.ndarray, renders: Renders | None) -> Outcome:

@@ -41,7 +41,7 @@ class Scout:
             for images in (frames, (cv2.flip(frame, -1) for frame in frames))
         )
         counts = {octave: ((upright == octave).sum(), (decoys == octave).sum()) for octave in np.unique(upright)}
-        real = [octave for octave, (up, down) in counts.items() if up - down > SIGNIFICANCE * np.sqrt(up + down)]
+        real = [octave for octave, (up, down) in counts.items() if _clearly_more(up, down)]
         self._least, self._most = min(real, default=np.inf) - OCTAVE_SLACK, max(real, default=0) + OCTAVE_SLACK
 
     def __call__(self, rgb: np.ndarray) -> Sighting:
@@ -62,6 +62,17 @@ class Scout:
     def _wanted(self, boxes: np.ndarray, rgb: np.ndarray) -> np.ndarray:
         octaves = _octaves(boxes, rgb)
         return (self._least <= octaves) & (octaves <= self._most)
+
+
+def is_negative(estimator: Estimator, frames: Sequence[np.ndarray]) -> bool:
+    """Say whether the camera shows light as dark: whether, in grey, the frames' negatives show clearly more faces."""
+    greys = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]
+    plain, negative = (sum(len(estimator.predict(grey ^ mask)) > 0 for grey in greys) for mask in (0, 255))
+    return _clearly_more(negative, plain)
+
+
+def _clearly_more(count: int, other: int) -> bool:
+    return count - other > SIGNIFICANCE * (count + other) ** 0.5
 
 
 def _octaves(boxes: np.ndarray, rgb: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ import msgspec
 from hpe_tf.deploy.export import export_model
 from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
-from hpe_tf.nets.saving import load_network, save_network
+from hpe_tf.nets.saving import keras_file, load_network, save_network
 from hpe_tf.runtime.info import ModelInfo
-from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_KERAS, SHIPPED, SHIPPED_NAMES, resolve_model
+from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_KERAS, SHIPPED
 from hpe_tf.training.devices import use_devices
 from hpe_tf.training.job import Job, make_optimizer
 from hpe_tf.training.loop import Loop
@@ -33,9 +33,7 @@ class Network(NamedTuple):
 
 def starting_files(model: str | Path) -> tuple[Path, Path]:
     """Return the Keras files of the pose network, and of the detector that goes with it."""
-    path = resolve_model(model)
-    if model in SHIPPED_NAMES or Path(model).is_dir():
-        path = path.with_suffix(".keras")
+    path = keras_file(model)
     own = path.with_name(RUN_DETECTOR)
     return path, own if path.name == RUN_KERAS and own.is_file() else SHIPPED / RUN_DETECTOR
 
@@ -69,7 +67,21 @@ def trained(
             if failure := Loop(job, training, RunFolder(folder), chief=True).run():
                 raise HpeError(failure)
         save_network(job.trainer.averaged, info, result.keras)
-    if not result.tflite.exists():
+    return _with_export(result, samples)
+
+
+def negated(start: Path, samples: Samples, folder: Path) -> Network:
+    """Return a network that answers for a negative as `start` does for the picture, if its input is centred on zero."""
+    result = Network(folder / RUN_KERAS, folder / RUN_EXPORT)
+    network, info = load_network(start)
+    first = network.trainable_weights[0]
+    first.assign(-first)
+    save_network(network, info, result.keras)
+    return _with_export(result, samples)
+
+
+def _with_export(network: Network, samples: Samples) -> Network:
+    if not network.tflite.exists():
         # The verdict judges the exported file itself, so no drift is too large here.
-        export_model(result.keras, result.tflite, calibration=samples, tolerance=float("inf"))
-    return result
+        export_model(network.keras, network.tflite, calibration=samples, tolerance=float("inf"))
+    return network

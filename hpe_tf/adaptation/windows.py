@@ -12,6 +12,7 @@ from hpe_tf.runtime.detector import LARGEST_FACE, SMALLEST_FACE, pyramid
 WINDOW = 96
 SMALLEST_LEVEL = 32
 FACES_PER_SCENE = 6
+TRIES = 3  # for a look with some contrast: a render in the look of a bare wall shows nothing
 LOG_ZOOM = 0.3
 
 
@@ -32,8 +33,9 @@ def cut_looks(image: np.ndarray, random: np.random.Generator) -> list[np.ndarray
     looks = []
     for level in levels:
         if min(level[2:] - level[:2]) >= SMALLEST_LEVEL:
-            left, top = _corner_within(level, random)
-            cut = mosaic[top : min(top + WINDOW, level[3]), left : min(left + WINDOW, level[2])]
+            corners = (_corner_within(level, random) for _ in range(TRIES))
+            cuts = (mosaic[y : min(y + WINDOW, level[3]), x : min(x + WINDOW, level[2])] for x, y in corners)
+            cut = max(cuts, key=lambda pixels: cv2.meanStdDev(pixels)[1].sum())
             looks.append(np.pad(cut, [(0, WINDOW - len(cut)), (0, WINDOW - cut.shape[1]), (0, 0)], "wrap"))
     return looks
 

@@ -20,10 +20,15 @@ def save_network(network: keras.Model, info: ModelInfo, path: str | Path) -> Non
             archive.writestr(METADATA_KEY, info.to_json())
 
 
+def keras_file(model: str | Path) -> Path:
+    """Return the .keras file of a shipped model or a run folder, and any other file as it is."""
+    path = resolve_model(model)
+    return path.with_suffix(".keras") if model in SHIPPED_NAMES or Path(model).is_dir() else path
+
+
 def load_network(model: str | Path) -> tuple[keras.Model, ModelInfo]:
     """Load the Keras form of "default", "large", a run folder or a .keras file."""
-    path = resolve_model(model)
-    loaded = load_model(path.with_suffix(".keras") if model in SHIPPED_NAMES or Path(model).is_dir() else path)
+    loaded = load_model(keras_file(model))
     if not isinstance(loaded, KerasModel):
-        raise HpeError(f"{path} is already exported; this needs default, large, a run folder or a .keras file")
+        raise HpeError(f"{model} is already exported; this needs default, large, a run folder or a .keras file")
     return loaded.network, loaded.info
