@@ -61,9 +61,11 @@ class AdaptFolder:
         changed = [
             name for name in Request.__struct_fields__ if getattr(record.request, name) != getattr(self._request, name)
         ]
-        if changed and others:
+        # A run that only handed the starting model back has nothing to lose.
+        kept = record.outcome and not (record.outcome.pose_adapted or record.outcome.detector_adapted)
+        if changed and others and not (kept and "model" not in changed):
             raise HpeError(f"{self.path} holds an adaptation that differs in its {changed[0]}; choose another folder")
-        return record.outcome if self.model.exists() else None
+        return record.outcome if self.model.exists() and not changed else None
 
     def write(self, outcome: Outcome | None = None) -> None:
         with replacing(self._record) as partial:

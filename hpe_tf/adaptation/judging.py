@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hpe_tf.adaptation.evidence import Evidence, Examiner, Renders
 from hpe_tf.adaptation.footage import Footage, Frame
-from hpe_tf.adaptation.verdict import FOUND_SLACK, MIN_FACES_ASIDE, objection
+from hpe_tf.adaptation.verdict import FOUND_SLACK, MIN_FACES_ASIDE, WHAT_TO_RECORD, objection
 from hpe_tf.runtime.estimator import Estimator
 
 FACES_PER_FRAME = 3
@@ -57,6 +57,19 @@ def choose(trial: Trial) -> tuple[Choice, str | None]:
         return pose, trial.found[pose, True] > trial.found[pose, False] + FOUND_SLACK
 
     if trial.before is None or trial.after is None:
-        return STARTING, "the footage kept aside shows too few faces to judge by"
+        return STARTING, f"the footage kept aside shows too few faces to judge by; {WHAT_TO_RECORD}"
     reason = objection(trial.before, trial.after, trial.found[STARTING], trial.found[with_detector(True)])
     return with_detector(reason is None), reason
+
+
+def announce(choice: Choice, reason: str | None, trial: Trial) -> str:
+    """Put the verdict into words."""
+    found = f"{trial.found[choice]:.0%} of the frames kept aside, against {trial.found[STARTING]:.0%}"
+    if reason is None and trial.before and trial.after:
+        return (
+            f"Adapted: the model contradicts itself by {trial.after.inconsistency:.1f}°, against"
+            f" {trial.before.inconsistency:.1f}° before, and finds a face in {found}. Use it for this camera and"
+            " lighting only."
+        )
+    kept = f"Kept the starting pose model: {reason}."
+    return f"{kept} The adapted detector finds a face in {found}." if choice[1] else kept

@@ -34,12 +34,14 @@ def write_report(
         tag("p", tag("b", outcome.verdict)) if outcome.pose_adapted else warning(outcome.verdict),
         *(warning(f"Left out: {problem}") for problem in outcome.unreadable),
         *_evidence(outcome),
-        tag("h2", "Your frames"),
-        "None of these was trained on. The blue axis should come out of the nose.",
+        *(
+            [tag("h2", "Your frames"), "None was trained on. The blue axis should come out of the nose."]
+            if frames
+            else []
+        ),
         *(gallery(_drawn(frame, name, estimator) for name, estimator in estimators.items()) for frame in frames),
         tag("h2", "Poses covered"),
-        f"The model's own answers for {len(angles):,} different faces or poses in the training footage. Poses and"
-        " lighting that the footage lacks were learned from renders alone.",
+        f"The model's own answers for the distinct faces and poses that were not kept aside: {len(angles):,} in all.",
         _coverage(angles),
     )
 

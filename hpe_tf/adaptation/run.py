@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from hpe_tf.adaptation.detector import detector_job
 from hpe_tf.adaptation.evidence import Renders, seen_angles
 from hpe_tf.adaptation.folder import AdaptFolder, Outcome, Request
 from hpe_tf.adaptation.footage import Footage
-from hpe_tf.adaptation.judging import ADAPTED, STARTING, Choice, Trial, choose, hold_trial
+from hpe_tf.adaptation.judging import ADAPTED, STARTING, Choice, announce, choose, hold_trial
 from hpe_tf.adaptation.plan import FINAL, FIRST, SCOUT, Round, default_steps, training_of
 from hpe_tf.adaptation.pose import FEWEST_TO_LEARN, pose_job, scout_job
 from hpe_tf.adaptation.renders import held_out_renders
@@ -24,6 +25,7 @@ from hpe_tf.adaptation.survey import Survey, take_survey
 from hpe_tf.adaptation.verdict import MIN_FACES, WHAT_TO_RECORD, shortcoming
 from hpe_tf.cores import core_count
 from hpe_tf.deploy.export import require_tensorflow
+from hpe_tf.deploy.formats import Part
 from hpe_tf.deploy.packing import attach_detector
 from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
@@ -35,7 +37,9 @@ from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_KERAS, SHIPPED
 from hpe_tf.training.job import Job
 from hpe_tf.training.run_folder import RunFolder
 
-PARTS = "pose", "detector"
+PARTS: tuple[Part, Part] = "pose", "detector"
+SEES_NOTHING = 0.2
+"""Below this share of frames with a face, a handful of faces are most likely false."""
 SEES_WELL = 0.95
 """The share of frames with a face from which the starting detector needs no adapting."""
 
@@ -51,18 +55,18 @@ def adapt(
     """Adapt `model` to the camera of the videos, photos and folders in `footage`. Calling it again resumes.
 
     The run folder `path` gets report.html and model.tflite, which is the starting model unless the adapted one is
-    better. `steps` is the length of the pose network's training.
+    better. `steps` is the length of the pose network's last round, and the other stages scale with it.
     """
     require_tensorflow()
     frames = Footage([footage] if isinstance(footage, str | Path) else footage)
-    if not len(frames):
-        raise HpeError("none of the footage can be read")
     network, info = load_network(model)
     if info.output == "detections":
         raise HpeError(f"{model} is a face detector; adapting starts from a pose model")
     if steps is not None and steps < 1:
         raise HpeError(f"steps must be 1 or more, not {steps}")
     files = starting_files(model)
+    if files[0].resolve().parent == Path(path).resolve():
+        raise HpeError(f"{path} holds the starting model; choose another folder")
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
     request = Request(frames.fingerprint(), digest, steps or default_steps(network))
     folder = AdaptFolder(Path(path), request)
@@ -80,43 +84,43 @@ def adapt(
 class _Adaptation:
     def __init__(self, footage: Footage, folder: AdaptFolder, files: tuple[Path, Path], steps: int) -> None:
         self.footage, self.folder, self.steps = footage, folder, steps
-        pose, detector = (
-            exported(file, folder.work / f"start-{name}") for file, name in zip(files, PARTS, strict=True)
-        )
-        self.starting = {"pose": pose, "detector": detector}
+        self.starting = {part: exported(file, part, folder.work) for file, part in zip(files, PARTS, strict=True)}
         self.adapted, self.negative = dict(self.starting), False
 
     def run(self) -> Outcome:
         start = self._estimator(STARTING)
         survey = self._search(start)
+        if not survey.frames and self.footage.problems:
+            self._give_up("none of the footage can be read")
         if survey.share_with_faces < SEES_WELL and is_negative(start, survey.frames):
             survey = self._negate(survey)
         angles, renders = seen_angles(self._estimator(ADAPTED), survey), None
         if survey.share_with_faces >= SEES_WELL:
             if not shortcoming(angles):
-                self._learn("last", survey, FINAL._replace(detector=0))
+                self._learn("1 of 1", survey, FINAL._replace(detector=0))
         elif len(survey.looks):
             survey = self._scout(survey)
             if len(survey.crops) >= FEWEST_TO_LEARN:
-                self._learn("first", survey, FIRST)
+                self._learn("2 of 3", survey, FIRST)
                 survey = self._search(self._estimator(ADAPTED))
             if len(survey.crops) >= MIN_FACES:
-                self._learn("last", survey, FINAL)
+                self._learn("3 of 3", survey, FINAL)
         if self.adapted != self.starting:
             angles = max(angles, seen_angles(self._estimator(ADAPTED), survey), key=len)
-        if not len(angles):
-            self.folder.clear_work()
-            raise HpeError(f"no faces were found in the footage; {WHAT_TO_RECORD}")
+        if not len(angles) or (len(angles) < MIN_FACES and survey.share_with_faces < SEES_NOTHING):
+            self._give_up(f"{'almost ' * bool(len(angles))}no faces were found in the footage; {WHAT_TO_RECORD}")
         if self.adapted != self.starting and len(survey.crops):
             renders = held_out_renders(survey.inputs(start.info), start.info, self.negative)
         return self._conclude(survey, angles, renders)
 
+    def _give_up(self, problem: str) -> NoReturn:
+        self.folder.clear_work()
+        raise HpeError(problem)
+
     def _search(self, estimator: Estimator, find: Callable[[np.ndarray], Sighting] | None = None) -> Survey:
-        log.info("looking for faces in %d frames", len(self.footage))
+        log.info("looking for faces")
         survey = take_survey(self.footage, find or (lambda rgb: Sighting(estimator.predict(rgb).boxes)), estimator.info)
-        log.info(
-            "found %d different faces or poses, in %.0f%% of them", len(survey.crops), 100 * survey.share_with_faces
-        )
+        log.info("%.0f%% of the frames show one; distinct poses: %d", 100 * survey.share_with_faces, len(survey.crops))
         return survey
 
     def _negate(self, survey: Survey) -> Survey:
@@ -134,8 +138,8 @@ class _Adaptation:
     def _scout(self, survey: Survey) -> Survey:
         """Teach both networks the camera's look on renders alone, and search again with them."""
         samples = self._rough_samples(survey)
-        self._train("scout", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
-        self._train("scout", "pose", partial(scout_job, survey.looks), SCOUT.pose, samples)
+        self._train("1 of 3", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
+        self._train("1 of 3", "pose", partial(scout_job, survey.looks), SCOUT.pose, samples)
         estimator, detector = self._estimator(ADAPTED), Detector(core_count(), self.adapted["detector"].tflite)
         scouted = self._search(estimator, Scout(estimator, detector, survey.frames))
         return max(survey, scouted, key=lambda each: len(each.crops))
@@ -146,15 +150,15 @@ class _Adaptation:
             self._train(name, "detector", partial(detector_job, survey.looks, survey.scenes), shares.detector, samples)
         self._train(name, "pose", partial(pose_job, survey.crops), shares.pose, samples)
 
-    def _train(self, name: str, part: str, job: Callable[..., Job], share: float, samples: Samples) -> None:
+    def _train(self, name: str, part: Part, job: Callable[..., Job], share: float, samples: Samples) -> None:
         training = training_of(share * self.steps)
-        log.info("%s round: %d steps for the %s network", name, training.steps, part)
+        log.info("round %s: %d steps for the %s network", name, training.steps, part)
         self.adapted[part] = trained(
             self.adapted[part].keras,
             partial(job, self.negative),
             training,
             samples,
-            self.folder.work / f"{name}-{part}",
+            self.folder.work / f"round {name}, {part}",
         )
 
     def _conclude(self, survey: Survey, angles: np.ndarray, renders: Renders | None) -> Outcome:
@@ -167,12 +171,12 @@ class _Adaptation:
             choice, reason = STARTING, f"{lack}; {WHAT_TO_RECORD}"
         compared = choice if choice[0] else ADAPTED
         outcome = Outcome(
-            verdict=_verdict(choice, reason, trial),
+            verdict=announce(choice, reason, trial),
             pose_adapted=choice[0],
             detector_adapted=choice[1],
             faces=len(angles),
-            found_before=trial.found[STARTING],
-            found_after=trial.found[compared],
+            found_before=trial.found[STARTING] if trial.shown else None,
+            found_after=trial.found[compared] if trial.shown else None,
             before=trial.before,
             after=trial.after,
             unreadable=tuple(self.footage.problems.values()),
@@ -183,6 +187,8 @@ class _Adaptation:
         write_report(self.folder.report, outcome, trial.shown, drawn, angles)
         if any(choice):
             Samples(survey.inputs(estimators[choice].info), survey.frames).save(self.folder.path)
+        elif samples := Samples.load(self.starting["pose"].keras.parent):
+            samples.save(self.folder.path)
         self._install(*self._networks(choice))
         return outcome
 
@@ -200,18 +206,6 @@ class _Adaptation:
 
     def _networks(self, choice: Choice) -> list[Network]:
         return [(self.adapted if new else self.starting)[part] for part, new in zip(PARTS, choice, strict=True)]
-
-
-def _verdict(choice: Choice, reason: str | None, trial: Trial) -> str:
-    found = (
-        f"a face is found in {trial.found[choice]:.0%} of the frames kept aside, against {trial.found[STARTING]:.0%}"
-    )
-    if reason is None and trial.before and trial.after:
-        return (
-            f"Adapted: the model contradicts itself by {trial.after.inconsistency:.1f}°, against"
-            f" {trial.before.inconsistency:.1f}° before, and {found}."
-        )
-    return f"Kept the starting pose model: {reason}." + (f" With the adapted detector, {found}." if choice[1] else "")
 
 
 def _copy(source: Path, target: Path) -> None:

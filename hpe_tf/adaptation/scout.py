@@ -67,8 +67,8 @@ class Scout:
 def is_negative(estimator: Estimator, frames: Sequence[np.ndarray]) -> bool:
     """Say whether the camera shows light as dark: whether, in grey, the frames' negatives show clearly more faces."""
     greys = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]
-    plain, negative = (sum(len(estimator.predict(grey ^ mask)) > 0 for grey in greys) for mask in (0, 255))
-    return _clearly_more(negative, plain)
+    gains = [bool(estimator.predict(255 - grey)) - bool(estimator.predict(grey)) for grey in greys]
+    return _clearly_more(gains.count(1), gains.count(-1))
 
 
 def _clearly_more(count: int, other: int) -> bool:

@@ -8,6 +8,8 @@ import keras
 import msgspec
 
 from hpe_tf.deploy.export import export_model
+from hpe_tf.deploy.formats import Part
+from hpe_tf.deploy.packing import repack
 from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
 from hpe_tf.nets.saving import keras_file, load_network, save_network
@@ -38,14 +40,15 @@ def starting_files(model: str | Path) -> tuple[Path, Path]:
     return path, own if path.name == RUN_KERAS and own.is_file() else SHIPPED / RUN_DETECTOR
 
 
-def exported(file: Path, folder: Path) -> Network:
-    """Return a starting network with its int8 export, which is made in `folder` unless it is a shipped one."""
+def exported(file: Path, part: Part, folder: Path) -> Network:
+    """Return a starting network with the export that its user runs, or else with a new one in int8."""
     if file.parent == SHIPPED:
         return Network(file, file.with_suffix(".tflite"))
-    network = Network(file, folder / file.with_suffix(".tflite").name)
-    if not network.tflite.exists():
-        samples = Samples.load(file.parent) if file.name in (RUN_KERAS, RUN_DETECTOR) else None
-        export_model(file, network.tflite, calibration=samples, only=None if file.name == RUN_DETECTOR else "pose")
+    network, own = Network(file, folder / f"start-{part}.tflite"), file.with_name(RUN_EXPORT)
+    if file.name in (RUN_KERAS, RUN_DETECTOR) and own.is_file():
+        repack(own, network.tflite, part)
+    else:
+        export_model(file, network.tflite, only=part)
     return network
 
 

@@ -32,7 +32,7 @@ def objection(before: Evidence, after: Evidence, found_before: float, found_afte
     """Say why the starting pose model should be kept, or return None. `found_` are shares of frames with a face."""
     old, new = before.inconsistency, after.inconsistency
     if new > old - max(MIN_GAIN * old, MIN_GAIN_DEGREES):
-        return f"the adapted one is not clearly better: it contradicts itself by {new:.1f}°, against {old:.1f}°"
+        return f"it contradicts itself by {old:.1f}° here, and the adapted one ({new:.1f}°) is not clearly better"
     if new > MAX_INCONSISTENCY:
         return f"the adapted one still contradicts itself by {new:.1f}°, so faces may be too hard to see on this camera"
     if after.spread < MIN_SPREAD_FACTOR * new:

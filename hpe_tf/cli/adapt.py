@@ -17,14 +17,16 @@ def adapt(
         str, typer.Option(help="Where to start: default, large, a run folder or a .keras file.")
     ] = "default",
     steps: Annotated[
-        int | None, typer.Option(help="Training steps. By default, what two cores do in a few minutes.")
+        int | None, typer.Option(help="Scales the training. By default 1600, or fewer for a large model.")
     ] = None,
 ) -> None:
     """Fit the model to your camera. The same command resumes a run that stopped."""
     os.environ["KERAS_BACKEND"] = "tensorflow"  # it exports as it goes
+    from hpe_tf.runtime.batch.paths import find_sources
     from hpe_tf.runtime.model_file import RUN_EXPORT
     from hpe_tf.stderr import silenced_stderr
 
+    find_sources(footage)  # a mistyped name need not wait for TensorFlow
     with silenced_stderr():  # TensorFlow's start-up notices
         from hpe_tf.adaptation import run
 

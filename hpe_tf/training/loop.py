@@ -56,7 +56,7 @@ class Loop:
         stops = [1, total, *(stream.start for stream in self.job.streams.values())]  # step 1 is the baseline
         with (
             tqdm(
-                total=total, initial=self.step, desc="training", unit="step", disable=None if self.chief else True
+                total=total, initial=self.step, desc="compiling", unit="step", disable=None if self.chief else True
             ) as bar,
             _stopping_on_signals() as interrupted,
         ):
@@ -66,6 +66,7 @@ class Loop:
                 if fresh := self.job.fresh_streams(step):
                     batches = Batches(self.job.streams | fresh, self.training.seed)
                 report = self._fit(batches, end - step, progress)
+                bar.set_description("training")
                 if reason := divergence(report, self.history, total):
                     self._restore()
                     return f"training diverged by step {report['step']}: {reason}"
@@ -128,6 +129,7 @@ def _stopping_on_signals() -> Iterator[threading.Event]:
 
     def stop(number: int, _frame: object) -> None:
         interrupted.set()
+        log.info("stopping after this step")
         signal.signal(number, previous[number])
 
     previous = {int(number): signal.signal(number, stop) for number in numbers}

@@ -3,7 +3,7 @@ import pytest
 
 from hpe_tf.adaptation import footage
 from hpe_tf.adaptation.footage import Footage
-from hpe_tf.adaptation.scout import Scout, Sighting
+from hpe_tf.adaptation.scout import Scout, Sighting, is_negative
 from hpe_tf.adaptation.survey import take_survey
 from hpe_tf.adaptation.windows import WINDOW, cut_scenes
 from hpe_tf.errors import HpeError
@@ -79,3 +79,8 @@ def test_the_scout_looks_only_for_the_sizes_that_its_frames_showed(heads):
     )
     distant = np.pad(photos[20], [(0, 900), (0, 900), (0, 0)])
     assert len(Estimator().predict(distant)) == 1 and not len(scout(distant).sure)
+
+
+def test_a_negative_camera_is_recognised(heads):
+    photos = heads[0][:40]
+    assert is_negative(Estimator(), [255 - rgb for rgb in photos]) and not is_negative(Estimator(), photos)

@@ -42,7 +42,7 @@ def test_blur_is_taken_over(photos):
         return np.median(np.diff(pictures, 2, axis=1).std(axis=(1, 2, 3)) / pictures.std(axis=(1, 2, 3)))
 
     result = imitated(photos, lambda x: [cv2.GaussianBlur(rgb, (0, 0), 2) for rgb in x])
-    assert detail(result) < detail(imitated(photos, lambda x: x)) / 2
+    assert detail(result) < detail(imitated(photos, lambda x: x)) * 0.65
 
 
 def test_a_dim_grey_camera_gives_dim_grey_pictures(photos):

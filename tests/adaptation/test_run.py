@@ -9,6 +9,8 @@ import pytest
 
 from hpe_tf.adaptation import run
 from hpe_tf.adaptation.run import adapt
+from hpe_tf.adaptation.stages import negated
+from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.rotations import geodesic
 from hpe_tf.runtime.estimator import Estimator
@@ -57,14 +59,23 @@ def test_a_hostile_camera_is_learned_offline_across_a_stop(tmp_path, heads, save
     )
     with caplog.at_level(logging.INFO, "hpe_tf"):
         assert adapt(footage, folder, steps=100) == outcome and "already finished" in caplog.text
+    with pytest.raises(HpeError, match="differs in its steps"):
+        adapt(footage, folder, steps=5)
+    # Starting from this run, and keeping it, gives back its very answers.
+    few = [rgb for rgb in photos[:20] if len(Estimator(folder).predict(rgb))]
+    assert not adapt(save(tmp_path / "few", few), tmp_path / "again", folder).pose_adapted
+    kept, original = (Estimator(path).predict(few[0]) for path in (tmp_path / "again", folder))
+    assert np.array_equal(kept.rotation, original.rotation) and (tmp_path / "again/calibration.npz").exists()
 
 
-def test_one_still_person_keeps_the_starting_model(tmp_path, still):
+def test_one_still_person_keeps_the_starting_model(tmp_path, still, heads, save):
     outcome = adapt(still, tmp_path / "run")
     assert "too few poses" in outcome.verdict and "record two minutes" in outcome.verdict and not outcome.pose_adapted
     assert (tmp_path / "run/model.tflite").read_bytes() == (SHIPPED / "default.tflite").read_bytes()
     page = (tmp_path / "run/report.html").read_text("utf-8")
     assert "&lt;b&gt;still.avi" in page and "<b>still" not in page
+    # The folder is free for the footage that was asked for.
+    assert adapt(save(tmp_path / "more", heads[0][:12]), tmp_path / "run").faces == 10
 
 
 def test_footage_without_faces_says_what_to_record_and_frees_the_folder(tmp_path, save, still):
@@ -77,8 +88,10 @@ def test_a_folder_in_use_is_left_alone(tmp_path, still):
     with pytest.raises(HpeError, match="not empty"):
         adapt(still, tmp_path)
     adapt(still, tmp_path / "run")
-    with pytest.raises(HpeError, match="differs in its steps"):
-        adapt(still, tmp_path / "run", steps=5)
+    with pytest.raises(HpeError, match="differs in its model"):
+        adapt(still, tmp_path / "run", "large")
+    with pytest.raises(HpeError, match="holds the starting model"):
+        adapt(still, tmp_path / "run", tmp_path / "run")
     record = tmp_path / "run/adapt.json"
     record.write_text(json.dumps({"format_version": 99}))
     with pytest.raises(HpeError, match="upgrade"):
@@ -90,3 +103,11 @@ def test_a_start_that_cannot_train_is_refused(tmp_path, still, model, words):
     with pytest.raises(HpeError, match=words):
         adapt(still, tmp_path / "run", model)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_negated_network_reads_negatives(tmp_path, heads):
+    photos, boxes, rotations = heads
+    network = negated(SHIPPED / "default.keras", Samples(), tmp_path)
+    estimator = Estimator(network.tflite)
+    answers = [estimator.predict(255 - photos[row], boxes[row]).rotation[0] for row in range(20)]
+    assert geodesic(np.array(answers), rotations[:20]).mean() < 4
