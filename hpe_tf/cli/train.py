@@ -10,7 +10,9 @@ def train(
     recipe: Annotated[str, typer.Argument(help="A TOML file, or a built-in recipe such as smoke, default or paper.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="The run folder.")],
     source: Annotated[str | None, typer.Option(help="Labelled faces: renders, a data set or a CSV manifest.")] = None,
-    target: Annotated[str | None, typer.Option(help="Unlabelled faces: any data set, or a folder of chips.")] = None,
+    target: Annotated[
+        str | None, typer.Option(help="Unlabelled faces: any data set, or a folder of chips or photos.")
+    ] = None,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in training.seed=1.")
     ] = None,

@@ -38,6 +38,8 @@ class Faces:
     """(N, 4) the source's own, if it draws them another way. `boxes` are these, scaled and shifted."""
     detected: np.ndarray | None = None
     """(N,) if `boxes` come from our detector, whether it found the face."""
+    searched: np.ndarray | None = None
+    """(N,) whether the image came without a box and is a whole photo, so that its largest face was taken."""
     parts: np.ndarray | None = None
     """(N,) the named part that each face is in, such as "train"."""
     groups: np.ndarray | None = None
@@ -46,6 +48,13 @@ class Faces:
     """(N,) the source's names for its faces."""
     selection: str = ""
     """The parts and lists that chose these faces, as in "@train"."""
+    table: Path | None = None
+    """The manifest that lists them."""
+
+    @property
+    def origin(self) -> Path:
+        """What the user named, for messages."""
+        return self.table or self.root
 
     @property
     def name(self) -> str:

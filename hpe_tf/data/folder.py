@@ -1,4 +1,4 @@
-"""A folder of unlabelled images, each a tight chip of one face."""
+"""A folder of unlabelled images, each of one face."""
 
 from collections import Counter
 from pathlib import Path

@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,24 +32,33 @@ class Located(NamedTuple):
 
 
 def locate(faces: Faces) -> Located:
-    """Find the face at each rough box with `default`. The answer is cached until an image or the weights change."""
-    place = hashlib.sha256(repr((CACHE_VERSION, str(faces.root.resolve()), faces.files.tolist())).encode())
-    place.update(repr(faces.stamps()).encode() + faces.boxes.tobytes())
+    """Find the face at each rough box with `default`."""
+    rows = cached_search(faces, _faces_at, 4 + 9)
+    return Located(rows[:, :4], rows[:, 4:-1].reshape(-1, 3, 3), rows[:, -1] > 0)
+
+
+def cached_search(
+    faces: Faces, find: Callable[[Estimator, np.ndarray, np.ndarray], np.ndarray], width: int
+) -> np.ndarray:
+    """Return the (N, width) rows of `find(estimator, rgb, boxes)`, and a last column of 1 for an unreadable image.
+
+    The answer is cached until an image or the weights change.
+    """
+    question = CACHE_VERSION, find.__name__, str(faces.root.resolve()), faces.files.tolist(), faces.stamps()
+    place = hashlib.sha256(repr(question).encode() + faces.boxes.tobytes())
     for name in ("default", "detector"):
         place.update(resolve_model(name).read_bytes())
     path = cache_folder() / "boxes" / f"{place.hexdigest()[:24]}.npy"
     if not path.exists():
-        estimator = Estimator()
+        with replacing(path) as file:
+            np.save(file, np.column_stack(map_photos(faces, partial(find, Estimator()), width)).astype(np.float32))
+    return np.load(path)
 
-        def find(rgb: np.ndarray, rough: np.ndarray) -> np.ndarray:
-            poses = estimator.predict(rgb)
-            found = np.hstack([poses.boxes, poses.rotation.reshape(-1, 9)])
-            return take_matched(found, match(rough, poses.boxes, ANY_STYLE))
 
-        with replacing(path) as partial:
-            np.save(partial, np.column_stack(map_photos(faces, find, 4 + 9)).astype(np.float32))
-    rows = np.load(path)
-    return Located(rows[:, :4], rows[:, 4:-1].reshape(-1, 3, 3), rows[:, -1] > 0)
+def _faces_at(estimator: Estimator, rgb: np.ndarray, rough: np.ndarray) -> np.ndarray:
+    poses = estimator.predict(rgb)
+    found = np.hstack([poses.boxes, poses.rotation.reshape(-1, 9)])
+    return take_matched(found, match(rough, poses.boxes, ANY_STYLE))
 
 
 def require_found(faces: Faces, boxes: np.ndarray) -> None:

@@ -19,16 +19,17 @@ log = logging.getLogger(__name__)
 
 
 def read_manifest(path: Path) -> Faces:
-    """Read a manifest. Relative paths start at its folder, and a row without a box is a tight chip of one face."""
+    """Read a manifest. A row without a box gets NaN."""
     table = read_table(path, required=["path"])
     if not len(table):
         raise HpeError(f"{path} has a header but lists no images")
     boxes = _boxes(table)
     angles = table_angles(table) if table.has(*ANGLE_NAMES) else None
-    return Faces("manifest", path.parent, _files(table), boxes, None if angles is None else _rotations(angles), angles)
+    return Faces("manifest", *_files(table), boxes, None if angles is None else _rotations(angles), angles, table=path)
 
 
-def _files(table: Table) -> np.ndarray:
+def _files(table: Table) -> tuple[Path, np.ndarray]:
+    """Return the folder at which paths start, and the paths. `hpe predict` writes them from the current one."""
     files, root, missing = table.paths(), str(table.file.parent), []
     for row, file in enumerate(files):
         if found := find_file(root, file):
@@ -36,8 +37,12 @@ def _files(table: Table) -> np.ndarray:
         else:
             missing.append(row)
     if missing:
-        raise table.error(missing[0], f"{Path(root, files[missing[0]])} is missing ({len(missing)} of {len(files)})")
-    return np.array(files, np.dtypes.StringDType())  # a fixed width would make every path as long as the longest
+        here = [found for file in files if (found := find_file(".", file))]
+        if len(here) < len(files):
+            problem = f"{Path(root, files[missing[0]])} is missing ({len(missing)} of {len(files)})"
+            raise table.error(missing[0], problem)
+        files, root = here, "."
+    return Path(root), np.array(files, np.dtypes.StringDType())  # a fixed width would pad each path to the longest
 
 
 def _rotations(angles: np.ndarray) -> np.ndarray:
@@ -56,16 +61,16 @@ def _boxes(table: Table) -> np.ndarray:
     return np.full((len(table), 4), np.nan, np.float32)
 
 
-def table_angles(table: Table) -> np.ndarray | None:
-    """Return degrees. Angles in doubt are left out: the faces can still serve as an unlabelled target."""
-    angles, units = table.numbers(*ANGLE_NAMES), {table.unit(name) for name in ANGLE_NAMES} - {None}
+def table_angles(table: Table, blank: bool = False) -> np.ndarray | None:
+    """Return degrees, with NaN for a `blank` row. Angles in doubt are left out: the faces can still be a target."""
+    angles, units = table.numbers(*ANGLE_NAMES, blank=blank), {table.unit(name) for name in ANGLE_NAMES} - {None}
     if len(units) > 1:
         raise HpeError(f"{table.file}: yaw, pitch and roll must have the same unit")
     if "rad" in units:
         angles = np.degrees(angles)
     for row in np.flatnonzero(np.abs(angles).max(axis=1) > 360 + np.degrees(ROUNDING)):
         raise table.error(row, f"the angles {angles[row].tolist()} go beyond 360°")
-    if not units and _look_like_radians(angles):
+    if not units and _look_like_radians(angles[~np.isnan(angles)]):
         advice = 'name the column "yaw (rad)", or "yaw (deg)" if they are degrees'
         log.warning("%s: the angles look like radians, so they are not used as labels; %s", table.file, advice)
         return None
@@ -73,5 +78,5 @@ def table_angles(table: Table) -> np.ndarray | None:
 
 
 def _look_like_radians(angles: np.ndarray) -> bool:
-    limit = 2 * np.pi if angles.min() >= 0 else np.pi
-    return bool(np.abs(angles).max() <= limit + ROUNDING and (angles % 1).any())
+    limit = 2 * np.pi if angles.min(initial=0) >= 0 else np.pi
+    return bool(np.abs(angles).max(initial=0) <= limit + ROUNDING and (angles % 1).any())

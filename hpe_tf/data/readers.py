@@ -19,12 +19,14 @@ from hpe_tf.data.manifest import read_manifest
 from hpe_tf.data.renders import SETTINGS, UNFINISHED, bundled_renders, read_renders
 from hpe_tf.data.selecting import choose
 from hpe_tf.data.synhead import holds_synhead, read_synhead
+from hpe_tf.data.unboxed import with_largest_faces
 from hpe_tf.errors import HpeError
 
 BUNDLED = "bundled"
 MANIFEST_NAME = "manifest.csv"
 MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt"}
 WITHOUT_BOXES = ("Biwi", "Biwi-uncalibrated", "SynHead")
+BOXES_OPTIONAL = ("manifest", "folder")
 MAX_WRAPPERS = 5
 
 log = logging.getLogger(__name__)
@@ -62,7 +64,8 @@ def read_faces(data: str | Path) -> Faces:
     faces = read_all_faces(data)
     if faces.detected is None or faces.detected.all():
         return faces
-    log.warning("%s: left out %d of %d faces, which the detector missed", faces.name, sum(~faces.detected), len(faces))
+    name = faces.table or faces.name
+    log.warning("%s: left out %d of %d faces, which the detector missed", name, sum(~faces.detected), len(faces))
     return faces.subset(faces.detected)
 
 
@@ -75,6 +78,8 @@ def read_all_faces(data: str | Path, variant: str = "") -> Faces:
         faces, selectors = _read_path(Path(path).expanduser(), selectors, variant)
     for selector in selectors:
         faces = choose(faces, selector)
+    if faces.kind in BOXES_OPTIONAL:
+        return with_largest_faces(faces)
     return with_detected_boxes(faces) if faces.kind in WITHOUT_BOXES else faces
 
 

@@ -73,7 +73,7 @@ def _other_boxes(faces: Faces, source: str, estimator: Estimator | None) -> np.n
     if Path(source).suffix.lower() in MANIFEST_SUFFIXES:
         return read_boxes(Path(source), faces)
     if source not in (DETECTOR, RAW_DETECTOR):
-        if not source.startswith("biwi") or not faces.kind.startswith("Biwi"):
+        if not source.lower().startswith("biwi") or not faces.kind.startswith("Biwi"):
             raise HpeError(f"expected {DETECTOR}, {RAW_DETECTOR}, a .csv of boxes or a Biwi protocol; found {source!r}")
         return boxes_by_file(faces, read_all_faces(faces.root, variant_of(source)))
     finder = estimator or Estimator()

@@ -18,10 +18,10 @@ log = logging.getLogger(__name__)
 
 
 def read_predictions(path: Path, faces: Faces) -> np.ndarray:
-    """Return each face's (N, 3, 3) rotation from path, yaw, pitch and roll. A face without a row gets NaN."""
+    """Return each face's (N, 3, 3) rotation from path, yaw, pitch and roll. No row, or an empty one, gives NaN."""
     table = read_table(path, ["path", *ANGLE_NAMES])
-    rows = _rows_of(faces, table)
-    if (angles := table_angles(table)) is None:
+    rows = _rows_of(faces, table, empty=np.isnan(table.numbers(*ANGLE_NAMES, blank=True)[:, 0]))
+    if (angles := table_angles(table, blank=True)) is None:
         raise HpeError(f"{path}: expected angles in degrees, or a header that names their unit")
     return euler_to_matrix(take_matched(angles, rows))
 
@@ -29,15 +29,18 @@ def read_predictions(path: Path, faces: Faces) -> np.ndarray:
 def read_boxes(path: Path, faces: Faces) -> np.ndarray:
     """Return each face's (N, 4) box from path, x0, y0, x1 and y1. A face without a row gets NaN."""
     table = read_table(path, ["path", *BOX_COLUMNS])
-    return take_matched(table.boxes(blank=True), _rows_of(faces, table))
+    boxes = table.boxes(blank=True)
+    return take_matched(boxes, _rows_of(faces, table, empty=np.isnan(boxes[:, 0])))
 
 
-def _rows_of(faces: Faces, table: Table) -> np.ndarray:
+def _rows_of(faces: Faces, table: Table, empty: np.ndarray) -> np.ndarray:
     """Return the row that is about each face, or -1. Boxes tell the faces of one image apart."""
     boxes = table.boxes(blank=True) if table.has(*BOX_COLUMNS) else np.full((len(table), 4), np.nan)
     faces_by_file, matches = faces.rows_by_file(), np.full(len(faces), -1)
-    for file, rows in _rows_by_file(faces, table).items():
-        own = faces_by_file[file]
+    for file, listed in _rows_by_file(faces, table).items():
+        own, rows = faces_by_file[file], [row for row in listed if not empty[row]]
+        if not rows:
+            continue
         if np.isfinite(boxes[rows]).all() and np.isfinite(faces.boxes[own]).all():
             matches[own] = np.append(rows, -1)[match(faces.boxes[own], boxes[rows], ANY_STYLE)]
         elif len(rows) == len(own) == 1:
@@ -45,7 +48,7 @@ def _rows_of(faces: Faces, table: Table) -> np.ndarray:
         else:
             counts = f"{len(own)} labelled and {len(rows)} listed faces"
             raise table.error(rows[-1], f"{file} has {counts}; give one row for each, with {', '.join(BOX_COLUMNS)}")
-    if unused := len(table) - int((matches >= 0).sum()):
+    if unused := int((~empty).sum() - (matches >= 0).sum()):
         log.info("%s: %d of the %d rows are about no face of %s", table.file, unused, len(table), faces.name)
     return matches
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hpe_tf.data.faces import Faces
+from hpe_tf.data.faces import Faces, chip_box
 from hpe_tf.data.photos import map_photos
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.box_pairs import SAME_STYLE, match, take_matched
@@ -31,13 +31,16 @@ def with_true_boxes(estimator: Estimator) -> Predictor:
 def with_detector(estimator: Estimator, instead: Predictor | None = None) -> Predictor:
     """The true boxes serve only to tell which detection is which face. A detection answers for one face at most.
 
-    With `instead`, the estimator only finds the boxes.
+    A face that came without a box is the largest one. With `instead`, the estimator only finds the boxes.
     """
 
     def predict(rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         poses = estimator.predict(rgb)
         rotations = instead(rgb, poses.boxes) if instead and len(poses) else poses.rotation
-        return take_matched(rotations, match(boxes, poses.boxes, SAME_STYLE))
+        matches = match(boxes, poses.boxes, SAME_STYLE)
+        if len(poses):
+            matches[(boxes == chip_box(rgb.shape[1], rgb.shape[0])).all(axis=1)] = 0
+        return take_matched(rotations, matches)
 
     return predict
 

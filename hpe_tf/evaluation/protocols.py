@@ -75,16 +75,16 @@ PROTOCOLS = (
 def variant_of(name: str | None) -> str:
     """Return the variant of a data set that the named protocol needs."""
     variants = {protocol.name: protocol.variant for protocol in PROTOCOLS}
-    if name is not None and name not in variants:
+    if name is not None and name.lower() not in variants:
         raise HpeError(f"there is no protocol {name!r}; use {', '.join(variants)}")
-    return "" if name is None else variants[name]
+    return "" if name is None else variants[name.lower()]
 
 
 def choose_protocol(faces: Faces, name: str | None = None) -> Protocol:
     """Return the named protocol, or the default for `faces`. An incomplete data set adds "-partial" to the name."""
     if faces.rotations is None:
         raise HpeError(
-            f"{faces.root}: expected a labelled data set, or a manifest with yaw, pitch and roll; "
+            f"{faces.origin}: expected a labelled data set, or a manifest with yaw, pitch and roll; "
             f"found {len(faces)} images without pose labels"
         )
     fitting = [protocol for protocol in PROTOCOLS if protocol.kind == faces.kind]
@@ -94,14 +94,14 @@ def choose_protocol(faces: Faces, name: str | None = None) -> Protocol:
         protocol = next((each for each in fitting if f"@{each.part}" == faces.selection), own)
     else:
         usable = [each for each in fitting if each.covers(faces).any()]
-        if not (chosen := [each for each in usable if name in (None, each.name)]):
+        if not (chosen := [each for each in usable if name is None or name.lower() == each.name]):
             others = f"; use {', '.join(each.name for each in usable)}" if usable else ""
-            raise HpeError(f"{faces.root}: found no faces for {name or fitting[0].name}{others}")
+            raise HpeError(f"{faces.origin}: found no faces for {name or fitting[0].name}{others}")
         protocol = chosen[0]
     if protocol.size in (None, count := int(protocol.covers(faces).sum())):
         return protocol
     log.warning(
         "%s: %s has %d faces, found %d; this score is not comparable with published ones",
-        *(faces.root, protocol.name, protocol.size, count),
+        *(faces.origin, protocol.name, protocol.size, count),
     )
     return protocol.extended(PARTIAL, f"a copy with {count} of the {protocol.size} faces")

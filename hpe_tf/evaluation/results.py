@@ -87,7 +87,7 @@ class Answers:
         unanswered, unreadable = len(self.faces) - len(faces), int(self.unreadable.sum())
         if not len(faces):
             total = unanswered + self.excluded
-            raise HpeError(f"{faces.root}: none of the {total} faces of {self.protocol.name} could be scored")
+            raise HpeError(f"{faces.origin}: none of the {total} faces of {self.protocol.name} could be scored")
         return Score(
             **vars(Errors.of(errors)),
             protocol=self.protocol.name,

@@ -107,6 +107,8 @@ def answer(faces: Faces, predictor: Predictor, protocol: Protocol) -> Answers:
 
 
 def _from_table(faces: Faces, path: Path, protocol: Protocol) -> Answers:
+    if faces.searched is not None:  # a table needs no box from our detector
+        faces = replace(faces, detected=None)
     # Rows are matched against all faces, so that one about an unscored face cannot pass for its neighbour's.
     scored = _scored(faces, protocol)
     rotations = np.where(_detected(faces)[:, None, None], read_predictions(path, faces), np.nan)[scored]
@@ -118,10 +120,23 @@ def _with_boxes(faces: Faces, protocol: Protocol, unchanged: bool) -> tuple[Face
     if faces.source_boxes is None:
         if unchanged:
             raise HpeError(f"{faces.name} has no boxes but those around the landmarks")
-        return faces, protocol.extended("", "true boxes" if faces.detected is None else "boxes from hpe_tf's detector")
+        return faces, protocol.extended("", _box_origins(faces))
     if unchanged:
         return replace(faces, boxes=faces.source_boxes), protocol.extended("+source-boxes", "its own boxes, unchanged")
     return faces, protocol.extended("", "its own boxes, scaled and shifted onto the landmarks")
+
+
+def _box_origins(faces: Faces) -> str:
+    if faces.searched is None and faces.detected is not None:
+        return "boxes from hpe_tf's detector"
+    searched = np.zeros(len(faces), bool) if faces.searched is None else faces.searched
+    chips = np.isnan(faces.boxes[:, 0]) & ~searched
+    origins = {
+        "true boxes": ~searched & ~chips,
+        "the largest face that hpe_tf's detector finds": searched,
+        "images taken as tight chips": chips,
+    }
+    return ", ".join(name if rows.all() else f"{name} ({rows.sum()})" for name, rows in origins.items() if rows.any())
 
 
 def _scored(faces: Faces, protocol: Protocol) -> np.ndarray:

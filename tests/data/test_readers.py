@@ -111,3 +111,13 @@ def test_other_things_are_named(tmp_path, names, target, message):
     touch(tmp_path, *names)
     with pytest.raises(HpeError, match=message):
         read_faces(tmp_path / target)
+
+
+def test_paths_may_start_at_the_current_folder_if_all_do(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    touch(tmp_path, "sub/a.jpg", "out/b.jpg")
+    (tmp_path / "out/p.csv").write_text("path\nsub/a.jpg\n")
+    assert read_faces("out/p.csv").path(0).samefile("sub/a.jpg")
+    (tmp_path / "out/p.csv").write_text("path\nsub/a.jpg\nb.jpg\n")
+    with pytest.raises(HpeError, match="missing"):
+        read_faces("out/p.csv")

@@ -133,3 +133,10 @@ def test_scoring_and_its_report_need_no_extra(aflw2000):
     )
     command = [sys.executable, "-c", blocked, "eval", aflw2000, "--json", "--report", aflw2000 / "page.html"]
     assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["count"] == 4
+
+
+def test_a_manifest_without_usable_labels_is_named(tmp_path):
+    (tmp_path / "a.png").touch()
+    (tmp_path / "rad.csv").write_text("path,yaw,pitch,roll,x0,y0,x1,y1\na.png,0.1,0.2,0.3,5,5,35,35\n")
+    with pytest.raises(HpeError, match=r"rad\.csv: expected a labelled"):
+        evaluate(tmp_path / "rad.csv")
