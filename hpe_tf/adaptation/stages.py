@@ -16,8 +16,9 @@ from hpe_tf.nets.saving import keras_file, load_network, save_network
 from hpe_tf.runtime.info import ModelInfo
 from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_KERAS, SHIPPED
 from hpe_tf.training.devices import use_devices
-from hpe_tf.training.job import Job, make_optimizer
+from hpe_tf.training.job import Job
 from hpe_tf.training.loop import Loop
+from hpe_tf.training.optimizers import make_optimizer
 from hpe_tf.training.run_folder import RunFolder
 from hpe_tf.training.settings import Training
 

@@ -11,8 +11,9 @@ from hpe_tf.errors import HpeError
 from hpe_tf.nets.saving import save_network
 from hpe_tf.training.detector import detector_job
 from hpe_tf.training.devices import Devices, use_devices
-from hpe_tf.training.job import Job, make_optimizer
+from hpe_tf.training.job import Job
 from hpe_tf.training.loop import Loop
+from hpe_tf.training.optimizers import make_optimizer
 from hpe_tf.training.pose import pose_job
 from hpe_tf.training.recipe import PoseRecipe, Recipe
 from hpe_tf.training.run_folder import RunFolder

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from hpe_tf.training.job import Schedule, make_optimizer
+from hpe_tf.training.optimizers import Schedule, make_optimizer
 from hpe_tf.training.recipe import load_recipe
 from hpe_tf.training.settings import Training
 
