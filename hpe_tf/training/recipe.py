@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -25,6 +26,7 @@ PATH_KEYS = (*DATA_KEYS, *MODEL_KEYS, "backgrounds")
 WEIGHT_FILES = (".safetensors", ".h5")
 MAX_BYTES = 1 << 16
 QUOTES = "write Windows paths in 'single quotes'"
+DECIMAL_COMMA = re.compile(r"^[ \t]*([\w.]+[ \t]*=[ \t]*[-+]?\d+,\d+)", re.MULTILINE)
 
 Kind = Literal["edge", "resnet18", "alexnet", "googlenet", "vgg16", "vgg19", "resnet50", "resnet101", "resnet152"]
 
@@ -94,9 +96,8 @@ def load_recipe(name: str | Path, changes: Sequence[str] = (), **paths: str | No
 
     Paths in a file are relative to that file. All come out absolute.
     """
-    table = _read(str(name), Path(), ())
-    for change in changes:
-        table = _merge(table, _anchor(_parse_change(change), Path()))
+    changed = reduce(_merge, (_anchor(_parse_change(change), Path()) for change in changes), dict[str, Any]())
+    table = _extend(_read(str(name), Path(), ()), changed)
     table = _merge(
         {"task": "pose"} | table, _anchor({key: path for key, path in paths.items() if path is not None}, Path())
     )
@@ -130,17 +131,18 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise HpeError(f"{name} is not a recipe: those are TOML files of at most {MAX_BYTES >> 10} kB")
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table = tomllib.loads(text := path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise HpeError(f"{name}: save the recipe as UTF-8 text") from None
     except (ValueError, RecursionError) as error:
+        _refuse_decimal_comma(text, f"{name}: ")
         hint = f"; {QUOTES}" if re.search("hex value|Unescaped", str(error)) else ""
         raise HpeError(f"{name}: not valid TOML: {error}{hint}") from None
     if not table:
         raise HpeError(f"{name} holds no settings")
     table = _anchor(table, path.parent)
     parent = table.pop("extends", None)
-    return table if parent is None else _merge(_read(str(parent), path.parent, (*within, path)), table)
+    return table if parent is None else _extend(_read(str(parent), path.parent, (*within, path)), table)
 
 
 def _anchor(table: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -177,6 +179,19 @@ def _absolute_data(text: str, folder: Path) -> str:
     return f"{_absolute_data(data, folder)}@{listed if Path(listed).is_file() else selector}"
 
 
+def _extend(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Merge. If fewer steps would end the run before the target joins, its start and ramp shrink in proportion."""
+    try:
+        steps, consistency = changes["training"]["steps"], base["consistency"]
+        before = base.get("training", {}).get("steps", Training().steps)
+        if 0 < steps <= consistency["start"] < before:
+            lengths = {"start": consistency["start"], "ramp": consistency.get("ramp", Consistency().ramp)}
+            base = _merge(base, {"consistency": {key: count * steps // before for key, count in lengths.items()}})
+    except (KeyError, TypeError, AttributeError):  # not given, or of a type that is refused by name later
+        pass
+    return _merge(base, changes)
+
+
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     both = [key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)]
     return base | changes | {key: base[key] | changes[key] for key in both}
@@ -190,9 +205,15 @@ def _parse_change(change: str) -> dict[str, Any]:
     try:
         value = text.strip() if key.strip() in PATH_KEYS else tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
+        _refuse_decimal_comma(change)
         value = text.strip()
     section, dot, name = key.strip().partition(".")
     return {section: {name: value} if dot else value}
+
+
+def _refuse_decimal_comma(text: str, prefix: str = "") -> None:
+    if found := DECIMAL_COMMA.search(text):
+        raise HpeError(f"{prefix}{found[1][:80]} has a comma; write decimals as 0.5, and lists as [1, 2]")
 
 
 def _explain(message: str) -> str:
@@ -203,5 +224,6 @@ def _explain(message: str) -> str:
     known = ["extends", *(full for kind in get_args(Recipe) for full in flatten(kind()))]
     known += [full.partition(".")[0] for full in known]
     elsewhere = [full for full in known if full.endswith(f".{name}")]
-    nearest = elsewhere or difflib.get_close_matches(key.lower(), known, 1)
+    abbreviated = [full for full in known if "_" in full and name == "".join(re.findall(r"[._]([a-z])", full))]
+    nearest = elsewhere or abbreviated or difflib.get_close_matches(key.lower(), known, 1)
     return f"unknown setting {key!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")

@@ -46,7 +46,8 @@ def test_parts_and_lists_of_data_keep_their_meaning(tmp_path):
         ("[Training]\nsteps = 3", "did you mean 'training'"),
         ("[training]\nsteps = 0", "training.steps"),
         ("[training]\nlearning_rate = nan", "training.learning_rate"),
-        ("[training]\nlearning_rate = 0,001", "line 2"),
+        ("[training]\nlearning_rate = 0,001", "learning_rate = 0,001 has a comma"),
+        ("[training]\nlr = 2", "did you mean 'training.learning_rate'"),
         ("[augmentation]\nflip = 50", "augmentation.flip"),
         ("[network]\nwidths = [8]", "1 widths and 5 depths"),
         ('source = "C:\\Users\\me"', "single quotes"),
@@ -77,3 +78,16 @@ def test_damaged_recipes_raise_nothing_else(tmp_path):
         with contextlib.suppress(HpeError):
             loaded += bool(load_recipe(tmp_path / "own.toml"))
     assert 0 < loaded < 300
+
+
+@pytest.mark.parametrize(
+    ("changes", "start_and_ramp"),
+    [
+        (["training.steps=100"], (75, 10)),
+        (["consistency.start=200", "training.steps=100"], (200, 10)),
+        (["training.steps=1600"], (1500, 200)),
+    ],
+)
+def test_the_target_still_joins_a_shortened_run(changes, start_and_ramp):
+    consistency = load_recipe("smoke", changes).consistency
+    assert (consistency.start, consistency.ramp) == start_and_ramp
