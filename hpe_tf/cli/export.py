@@ -17,7 +17,7 @@ def export(
     format: Annotated[Format | None, Option(help="By default, the output's suffix.")] = None,
     precision: Annotated[Precision | None, Option(help="int8 by default.")] = None,
     calibration: Annotated[
-        str | None, Option(metavar="DATA", help="Your own faces, a folder or manifest, to calibrate and check on.")
+        str | None, Option(metavar="DATA", help="Your own video, folder or manifest, to calibrate and check on.")
     ] = None,
     tolerance: Annotated[
         float | None, Option(min=0, help="The largest mean drift from Keras to accept, in degrees.")
@@ -29,7 +29,7 @@ def export(
         tuple[int, int] | None, Option(metavar="WIDTH HEIGHT", help="A detector's input, for a C array.")
     ] = None,
 ) -> None:
-    """Convert a model to TFLite, ONNX or a C array, and check the result."""
+    """Convert a model to TFLite, ONNX or a C array, and check it."""
     os.environ["KERAS_BACKEND"] = "tensorflow"  # whichever backend trained it
     from hpe_tf.deploy.packing import check_suffix, is_exported, repack
 

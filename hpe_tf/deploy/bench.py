@@ -93,6 +93,8 @@ def bench(
         models and min([*threads, *batches, free_size]) >= 1 and all(0 <= s < math.inf for s in (seconds, sustain))
     ):
         raise HpeError("a benchmark needs a model, threads, batches and sizes of 1 or more, and finite times")
+    for runtime in runtimes:
+        runtime.check_provider()
     frame = None if image is None else read_image(image)
     with ExitStack() as stack:
         stack.callback(cv2.setNumThreads, cv2.getNumThreads())

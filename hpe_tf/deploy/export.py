@@ -66,7 +66,7 @@ def export_model(
     """Export "default", "large", a run folder or a .keras file to `path`, whose suffix names the format.
 
     If the run has its own detector, the file carries it, unless `only` asks for one of the two networks.
-    `calibration` is a data set that `read_faces` knows, or arrays. Without it, the run's stored `Samples` and the
+    `calibration` is a data set that `read_faces` knows, a video, or arrays. Without it, the run's `Samples` and the
     bundled renders serve. If the mean drift is above `tolerance`, by default that in `deploy.drift`, this raises
     HpeError and leaves `path` as it was. `size` is the width and height of a detector's input in a C array.
     """
@@ -84,7 +84,8 @@ def export_model(
             from hpe_tf.nets.saving import load_network
 
             network, info = load_network(network_file)
-        return write_export(network, info, target, precision, sample_inputs(info, calibration), limit)
+        images = sample_inputs(info, calibration, finder=source if _own_detector(run, None) else "default")
+        return write_export(network, info, target, precision, images, limit)
 
     if only == "detector":
         model = detector or (model if load_model(source).info.output == "detections" else "detector")

@@ -35,6 +35,13 @@ class Runtime:
     def __str__(self) -> str:
         return NETWORKS[self.name].title + (f" + {Path(self.accelerator).name}" if self.accelerator else "")
 
+    def check_provider(self) -> None:
+        """ONNX Runtime itself would only warn of an execution provider that it lacks."""
+        if self.name == "onnxruntime" and self.accelerator:
+            installed = import_module(self.name).get_available_providers()
+            if self.accelerator not in installed:
+                raise HpeError(f"this ONNX Runtime has no {self.accelerator}, only {', '.join(installed)}")
+
     @property
     def version(self) -> str:
         return import_module(NETWORKS[self.name].module.partition(".")[0]).__version__
@@ -147,10 +154,7 @@ class OnnxRuntime(Network):
     title, module = "ONNX Runtime", "onnxruntime"
 
     def load(self) -> None:
-        provider, installed = self.case.runtime.accelerator or ONNX_CPU, self.library.get_available_providers()
-        if provider not in installed:
-            raise HpeError(f"this ONNX Runtime has no {provider}, only {', '.join(installed)}")
-        self.providers = [(provider, self.case.runtime.options)]
+        self.providers = [(self.case.runtime.accelerator or ONNX_CPU, self.case.runtime.options)]
         self.session = self.library.InferenceSession(
             self.case.path, self._options(), self.providers, enable_fallback=False
         )

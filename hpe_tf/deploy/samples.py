@@ -1,6 +1,8 @@
 """Network inputs on which to calibrate and check an export."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +15,12 @@ from hpe_tf.data.readers import read_faces
 from hpe_tf.data.renders import bundled_renders
 from hpe_tf.errors import HpeError
 from hpe_tf.files import replacing
-from hpe_tf.runtime.detector import LARGEST_FACE, pyramid
+from hpe_tf.geometry.crop import crop
+from hpe_tf.runtime.detector import LARGEST_FACE, pyramid, searched
+from hpe_tf.runtime.estimator import Estimator
 from hpe_tf.runtime.info import ModelInfo
 from hpe_tf.runtime.model_file import blamed_on, check_unpacked_size
+from hpe_tf.runtime.video import VIDEO_SUFFIXES, Video
 
 COUNT = 400
 OWN_SHARE, HIDDEN_SHARE = 0.75, 0.05
@@ -61,12 +66,17 @@ class Samples:
             return cls(arrays["crops"], [arrays[name] for name in arrays if name != "crops"])
 
 
-def sample_inputs(info: ModelInfo, data: str | Path | Samples | None = None) -> list[np.ndarray]:
+def sample_inputs(
+    info: ModelInfo, data: str | Path | Samples | None = None, finder: str | Path = "default"
+) -> list[np.ndarray]:
     """Return about COUNT (H, W, 3) uint8 inputs: bundled renders, mixed with those of `data` if it is given.
 
     Some renders always take part, so that a model calibrated on dim footage does not saturate in daylight. The last
     few show no face. They calibrate the face score, but have no pose on which to check an export.
+    If `data` is a video, the pose model `finder` finds its faces.
     """
+    if isinstance(data, str | Path) and Path(data).suffix.lower() in VIDEO_SUFFIXES and Path(data).is_file():
+        data = _video_samples(Video(data), info, finder)
     random, renders = np.random.default_rng(0), bundled_renders()
     assert renders.visible is not None
     shown = renders.visible >= MIN_VISIBLE
@@ -77,6 +87,24 @@ def sample_inputs(info: ModelInfo, data: str | Path | Samples | None = None) -> 
     hidden = _inputs(renders.subset(~shown), round(HIDDEN_SHARE * COUNT), info, random)
     mixed = own + _inputs(renders.subset(shown), COUNT - len(own) - len(hidden), info, random)
     return [mixed[index] for index in random.permutation(len(mixed))] + hidden
+
+
+def _video_samples(video: Video, info: ModelInfo, finder: str | Path) -> Samples:
+    if info.output == "detections":
+        return Samples(frames=[frame for frame in map(searched, _spread(video, MAX_FRAMES)) if frame is not None])
+    estimator, frames = Estimator(finder), _spread(video, round(OWN_SHARE * COUNT))
+    crops = [
+        crop(rgb, box, info.input_size, info.crop_margin) for rgb in frames for box in estimator.predict(rgb).boxes
+    ]
+    if not crops:
+        raise HpeError(f"{video.name}: found no face to calibrate on; hpe adapt can teach a model this camera")
+    return Samples(crops)
+
+
+def _spread(video: Video, count: int) -> Iterator[np.ndarray]:
+    """Yield up to `count` frames from all over a video, or one a second if it does not state its length."""
+    step = math.ceil(video.frames / count or video.fps)
+    return (rgb for rgb, _ in itertools.islice(video, 0, step * count, step))
 
 
 def _thinned(images: Images, count: int) -> list[np.ndarray]:

@@ -156,7 +156,7 @@ def test_an_accelerator_never_lends_its_name_to_the_cpu(foreign_tflite, foreign_
         (foreign_tflite, Runtime("litert", str(delegate), {"nodes": "0"}), "none of its operators"),
         (foreign_tflite, Runtime("litert", str(delegate), {"nodes": "1"}), "none of its convolutions"),
         (foreign_tflite, Runtime("litert", "libabsent.so"), "libabsent.so cannot run it"),
-        (foreign_onnx, Runtime("onnxruntime", "AbsentExecutionProvider"), "only .*CPUExecutionProvider"),
+        ("default", Runtime("onnxruntime", "AbsentExecutionProvider"), "^this .* only .*CPUExecutionProvider"),
         (foreign_onnx, Runtime("litert", str(delegate)), "cannot be read by"),
     ]:
         with pytest.raises(HpeError, match=message):
