@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,8 +26,18 @@ TRAINING_MODULES = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hpe_tf {version('hpe_tf')}")
+        raise typer.Exit
+
+
 @app.callback()
-def hpe() -> None:
+def hpe(
+    version: Annotated[bool, typer.Option("--version", callback=print_version, help="Print the version.")] = False,
+) -> None:
     """Head pose estimation for edge devices."""
 
 

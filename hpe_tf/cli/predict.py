@@ -40,12 +40,12 @@ def predict(
     from hpe_tf.files import check_outputs
     from hpe_tf.runtime.batch.box_table import read_boxes
     from hpe_tf.runtime.batch.job import Job
-    from hpe_tf.runtime.batch.paths import drawing_paths, find_sources, is_video
+    from hpe_tf.runtime.batch.paths import drawing_paths, find_sources, is_video, mark_drawings
     from hpe_tf.runtime.batch.rows import row_writer, wants_jsonl
     from hpe_tf.runtime.batch.worker import Options, Task
     from hpe_tf.runtime.images import can_write
 
-    sources = find_sources(inputs)
+    sources = find_sources(inputs, draw)
     if box and boxes:
         raise HpeError("give --box or --boxes, not both")
     if refine and not (box or boxes):
@@ -63,6 +63,8 @@ def predict(
 
     options = Options(model, threads, min_score, min_face, fov, smoothing, neutral, box, refine, plot, jsonl)
     job = Job(options, workers or core_count())
+    if draw and draw not in drawings.values():
+        mark_drawings(draw, inputs)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the table and a drawn video are finished
     with row_writer(output, jsonl) as write:
         # Rows that go to the terminal show the progress themselves, and a bar would garble them.

@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike
 from hpe_tf.errors import HpeError
 from hpe_tf.geometry.euler import euler_to_matrix
 from hpe_tf.limits import MAX_BOX_SIDE, MAX_FACES, MIN_BOX_SIDE
-from hpe_tf.runtime.images import check_size, read_image
+from hpe_tf.runtime.images import check_size, eight_bits, read_image
+from hpe_tf.runtime.video import VIDEO_SUFFIXES
 
 Image = ArrayLike | str | PathLike[str]
 
 CONVERTED_MODES = ("1", "P", "PA", "LA", "CMYK", "YCbCr", "HSV", "LAB")
+DEEP_GREY_MODES = ("I;16", "I;16L", "I;16B", "I;16N", "I")  # Pillow opens a 16-bit PGM as the last
 TO_RGB = {(): cv2.COLOR_GRAY2RGB, (1,): cv2.COLOR_GRAY2RGB, (4,): cv2.COLOR_RGBA2RGB}
 
 
@@ -62,13 +64,18 @@ def as_rotation(pose: ArrayLike) -> np.ndarray:
 
 def _to_array(image: Any) -> np.ndarray:
     if isinstance(image, str | PathLike):
+        if Path(image).suffix.lower() in VIDEO_SUFFIXES - {".gif"}:
+            raise HpeError(f"{image} is a video; read its frames with hpe_tf.Video, and give them to a Tracker")
         return read_image(Path(image))
     if image is None:
         raise HpeError("the image is None; reading it probably failed")
     if not (hasattr(image, "__array__") or hasattr(image, "__array_interface__")):
         raise HpeError(f"an image is an array, a path or a Pillow image, not {type(image).__name__}")
+    mode = getattr(image, "mode", None)
+    if mode in DEEP_GREY_MODES and ((deep := np.asarray(image)) == (pixels := deep.astype(np.uint16))).all():
+        return eight_bits("the image", pixels)
     # As an array, a Pillow image with a palette would pass for grey, YCbCr for RGB and CMYK for RGBA.
-    return np.asarray(image.convert("RGB") if getattr(image, "mode", None) in CONVERTED_MODES else image)
+    return np.asarray(image.convert("RGB") if mode in CONVERTED_MODES else image)
 
 
 def _numbers(values: ArrayLike, name: str) -> np.ndarray:

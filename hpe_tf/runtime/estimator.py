@@ -47,7 +47,7 @@ class Estimator:
         min_face: the side in pixels of the smallest face to look for. Larger is faster.
         fov: the horizontal field of view in degrees. With it, or with `intrinsics`, a (3, 3) camera matrix, poses are
             relative to the camera's axis. Without, each is relative to the line from the camera to that face.
-        detector: to use instead of the one that the model carries, or else the built-in one.
+        detector: an object or a model file to use instead of the one that the model carries, or else the built-in one.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class Estimator:
         min_face: float | None = None,
         fov: float | None = None,
         intrinsics: ArrayLike | None = None,
-        detector: FaceFinder | None = None,
+        detector: FaceFinder | str | Path | Model | None = None,
     ) -> None:
         if not 0 <= min_score <= 1:
             raise HpeError(f"the minimum score is from 0 to 1, not {min_score}")
@@ -75,6 +75,10 @@ class Estimator:
         """Whether the model predicts its own box and face score."""
         self.seconds = dict.fromkeys(STAGES, 0.0)
         """The time spent in each stage so far."""
+        if isinstance(detector, str | Path | Model):
+            from hpe_tf.runtime.detector import Detector
+
+            detector = Detector(threads, detector)
         if detector is not None:
             self.detector = detector
 

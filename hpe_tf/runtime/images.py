@@ -55,7 +55,7 @@ def read_image(path: str | Path, alpha: bool = False) -> np.ndarray:
             raise HpeError(f"{path}: HEIC photos cannot be read; convert it to JPEG")
         tiff = ", or a rare kind of TIFF (32-bit, 16-bit CMYK, Zstandard)" if data.startswith((b"II", b"MM")) else ""
         raise HpeError(f"{path}: not an image, or a damaged one{tiff}")
-    pixels = _eight_bits(path, pixels)
+    pixels = eight_bits(path, pixels)
     if _is_avif(data):
         pixels = _upright_avif(pixels, data)
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA) if alpha and pixels.shape[2] == 3 else pixels
@@ -102,7 +102,7 @@ def _decode(data: bytes, alpha: bool) -> np.ndarray | None:
         return None
 
 
-def _eight_bits(path: str | Path, pixels: np.ndarray) -> np.ndarray:
+def eight_bits(path: str | Path, pixels: np.ndarray) -> np.ndarray:
     """Keep the top 8 of the bits in use. Infrared and industrial cameras put 10 or 12 in a 16-bit file."""
     if pixels.dtype == np.uint8:
         return pixels

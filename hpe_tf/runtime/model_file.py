@@ -23,6 +23,8 @@ SHIPPED = Path(__file__).parent.parent / "models"
 SHIPPED_NAMES = ("default", "large", "detector")
 RUN_EXPORT, RUN_KERAS, RUN_DETECTOR = "model.tflite", "model.keras", "detector.keras"
 RUN_FILES = RUN_EXPORT, RUN_KERAS
+RUN_BEGINNINGS = {"adapt.json": "hpe adapt", "recipe.toml": "hpe train"}
+"""What each command writes in its folder long before the model."""
 MAX_REASON = 300
 ONNX_CPU = "CPUExecutionProvider"
 ONNX_FATAL_ONLY = 4  # it would log each error as well as raise it
@@ -52,6 +54,9 @@ def resolve_model(model: str | Path) -> Path:
         for name in RUN_FILES:
             if (path / name).is_file():
                 return path / name
+        for name, command in RUN_BEGINNINGS.items():
+            if (path / name).is_file():
+                raise HpeError(f"{path} is unfinished and has no model yet; run the same {command} command again")
         raise HpeError(f"{path}: this folder holds no {' or '.join(RUN_FILES)}")
     if not path.is_file():
         raise HpeError(f"{path}: no such model; use default, large, a run folder, or a .tflite, .onnx or .keras file")

@@ -3,6 +3,7 @@
 import itertools
 import math
 import time
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from hpe_tf.runtime.arrays import Image, as_image, as_rotation
 from hpe_tf.runtime.cuts import CutDetector
 from hpe_tf.runtime.detector import DEFAULT_PIXELS, SMALLEST_FACE
 from hpe_tf.runtime.estimator import Estimator, distinct
+from hpe_tf.runtime.model_file import Model
 from hpe_tf.runtime.poses import Poses
 from hpe_tf.runtime.smoothing import RotationFilter
 from hpe_tf.runtime.tracks import Track, look_of, match
@@ -29,7 +31,7 @@ class Tracker:
     """Follows the faces of one video, at the cost of one pass of the pose network for each face and frame.
 
     Args:
-        estimator: its model, thresholds and camera are used. Several trackers may share one.
+        estimator: its model, thresholds and camera are used. Several trackers may share one. Or a model for a new one.
         smoothing: 0 gives raw poses, and 2 smooths twice as much as the default.
         detect_every: the longest time in seconds until a newcomer is noticed.
         neutral: the pose to report as zero, as a (3, 3) rotation or as yaw, pitch, roll. See also `calibrate`.
@@ -37,7 +39,7 @@ class Tracker:
 
     def __init__(
         self,
-        estimator: Estimator | None = None,
+        estimator: Estimator | str | Path | Model | None = None,
         *,
         smoothing: float = 1.0,
         detect_every: float = 0.5,
@@ -45,7 +47,7 @@ class Tracker:
     ) -> None:
         if not (0 <= smoothing < math.inf and detect_every >= 0):
             raise HpeError(f"smoothing and detect_every are 0 or more, not {smoothing} and {detect_every}")
-        self.estimator = estimator or Estimator()
+        self.estimator = estimator if isinstance(estimator, Estimator) else Estimator(estimator or "default")
         self.smoothing, self.detect_every = smoothing, detect_every
         self.neutral = None if neutral is None else as_rotation(neutral)
         self._ids = itertools.count()

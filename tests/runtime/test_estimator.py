@@ -3,8 +3,9 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from hpe_tf import HpeError, draw_poses
+from hpe_tf import Estimator, HpeError, Tracker, draw_poses
 from hpe_tf.geometry.crop import crop
+from hpe_tf.runtime.arrays import as_image
 from hpe_tf.runtime.drawing import AXIS_COLOURS
 
 FACES = (10, 20, 30, 50), (120, 200, 60, 80)
@@ -146,3 +147,21 @@ def test_a_face_needs_the_support_of_both_networks(toy, detector_score, found):
     boxes = np.array([[50, 40, 110, 100], [200, 40, 260, 100.0]])
     estimator.detector.detect = lambda rgb, min_face: (boxes, np.full(2, detector_score, np.float32))
     assert len(estimator.predict(toy.scene((10, 50, 40, 60)))) == found
+
+
+def test_a_name_serves_for_a_detector_and_for_a_trackers_estimator(toy):
+    assert not len(Estimator(detector="detector").predict(toy.scene()))
+    assert Tracker("large").estimator.model.path.name == "large.tflite"
+    with pytest.raises(HpeError, match="no such model"):
+        Estimator(detector="absent.tflite")
+
+
+def test_a_16_bit_pillow_image_is_scaled_as_its_file_is(tmp_path):
+    Image.fromarray(np.array([[0, 1600, 4095]], np.uint16)).save(tmp_path / "a.png")
+    with Image.open(tmp_path / "a.png") as image:
+        assert as_image(image)[0, :, 0].tolist() == as_image(tmp_path / "a.png")[0, :, 0].tolist() == [0, 100, 255]
+
+
+def test_a_video_is_sent_to_the_right_class(toy):
+    with pytest.raises(HpeError, match=r"hpe_tf\.Video"):
+        toy.estimator().predict("cabin.mp4")

@@ -86,6 +86,10 @@ def test_a_keras_file_with_python_code_is_refused(tmp_path):
 def test_a_run_folder_means_its_export_if_it_has_one(tmp_path):
     with pytest.raises(HpeError, match="holds no"):
         resolve_model(tmp_path)
+    for name, verb in ("recipe.toml", "train"), ("adapt.json", "adapt"):
+        (tmp_path / name).touch()
+        with pytest.raises(HpeError, match=f"unfinished.* same hpe {verb} command"):
+            resolve_model(tmp_path)
     for name in ("model.keras", "model.tflite"):
         (tmp_path / name).touch()
         assert resolve_model(tmp_path) == tmp_path / name

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import signal
+from importlib.metadata import version
 from pathlib import Path
 
 import cv2
@@ -157,3 +158,18 @@ def test_box_paths_match_whichever_way_an_accent_is_spelled(folder):
     Path("in/b/1.png").rename("in/\u00e9.png")
     Path("boxes.csv").write_text(f"path,x0,y0,x1,y1\n{folder}/e\u0301.png,20,30,70,80\n", "utf-8")
     assert columns(predict("in", "--boxes", "boxes.csv").stdout, "pitch") == [("25.0",)]
+
+
+def test_drawings_among_the_inputs_can_be_made_again_but_photos_are_never_replaced():
+    first, second = (predict("in", "--draw", "in/drawn") for _ in range(2))
+    assert second.exit_code == 0 and first.stdout == second.stdout
+    write_image("in/a/mine/1.png", read_image("in/empty.png"))
+    with pytest.raises(HpeError, match="also an input"):
+        predict("in/a", "--draw", "in/a/mine")
+    with pytest.raises(HpeError, match="also an input"):
+        predict("in/drawn", "--draw", "in/drawn")
+
+
+def test_the_version_and_whole_lines_of_help():
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"hpe_tf {version('hpe_tf')}\n"
+    assert "..." not in CliRunner().invoke(app, ["--help"], terminal_width=78).stdout.partition("Commands")[2]

@@ -10,19 +10,26 @@ from hpe_tf.runtime.video import CODECS, VIDEO_SUFFIXES
 
 Source = Path | int
 """A file, or a camera's index."""
+DRAWINGS_MARK = ".hpe-drawings"
+"""An empty file in a folder that was made for drawings. Without it, what the folder holds may be the user's photos."""
 
 
 def is_video(source: Source) -> bool:
     return isinstance(source, int) or source.suffix.lower() in VIDEO_SUFFIXES
 
 
-def find_sources(inputs: Sequence[str]) -> list[Source]:
-    """Expand folders into their photos and videos, in order and once each. A number that names no file is a camera."""
+def find_sources(inputs: Sequence[str], drawings: Path | None = None) -> list[Source]:
+    """Expand folders into their photos and videos, in order and once each. A number that names no file is a camera.
+
+    The folder `drawings` is not searched, if `mark_drawings` has marked it.
+    """
     sources: list[Source] = []
     for name in inputs:
         path = Path(name)
         if name and path.is_dir():
             found = find_images(path, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+            if drawings and (drawings / DRAWINGS_MARK).is_file() and (inner := _below(path, drawings)):
+                found = [file for file in found if not file.is_relative_to(inner)]
             if not found:
                 raise HpeError(f"{path}: this folder holds no photos or videos")
             sources += found
@@ -33,6 +40,19 @@ def find_sources(inputs: Sequence[str]) -> list[Source]:
         else:
             raise HpeError(f"{name}: no such file or folder")
     return list(dict.fromkeys(sources))
+
+
+def mark_drawings(folder: Path, inputs: Sequence[str]) -> None:
+    """Mark a new or empty folder as ours, if it lies where the same `inputs` would find its drawings."""
+    if any(_below(Path(name), folder) for name in inputs) and not any(folder.glob("*")):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / DRAWINGS_MARK).touch()
+
+
+def _below(outer: Path, inner: Path) -> Path | None:
+    """If `inner` lies inside `outer`, return it as a search of `outer` would spell it."""
+    inner, top = inner.resolve(), outer.resolve()
+    return outer / inner.relative_to(top) if top in inner.parents else None
 
 
 def drawing_paths(sources: Sequence[Source], target: Path) -> dict[Source, Path]:
