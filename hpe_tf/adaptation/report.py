@@ -8,6 +8,7 @@ import numpy as np
 
 from hpe_tf.adaptation.folder import Outcome
 from hpe_tf.adaptation.footage import Frame
+from hpe_tf.geometry.euler import ANGLE_NAMES
 from hpe_tf.pages import Html, chart, gallery, picture, table, tag, warning, write_page
 from hpe_tf.runtime.drawing import draw_poses
 from hpe_tf.runtime.estimator import Estimator
@@ -74,5 +75,5 @@ def _drawn(frame: Frame, name: str, estimator: Estimator) -> Html:
 def _coverage(angles: np.ndarray) -> Html:
     edges = np.arange(-100 - BIN / 2, 100 + BIN, BIN)
     counts = (np.histogram(values.clip(edges[0], edges[-1]), edges)[0] for values in angles.T)
-    lines = {name: (edges[1:] - BIN / 2, count) for name, count in zip(("yaw", "pitch", "roll"), counts, strict=True)}
+    lines = {name: (edges[1:] - BIN / 2, count) for name, count in zip(ANGLE_NAMES, counts, strict=True)}
     return chart(lines, "degrees", f"faces per {BIN}°")

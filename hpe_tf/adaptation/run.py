@@ -110,7 +110,7 @@ class _Adaptation:
         if not len(angles) or (len(angles) < MIN_FACES and survey.share_with_faces < SEES_NOTHING):
             self._give_up(f"{'almost ' * bool(len(angles))}no faces were found in the footage; {WHAT_TO_RECORD}")
         if self.adapted != self.starting and len(survey.crops):
-            renders = held_out_renders(survey.inputs(start.info), start.info, self.negative)
+            renders = held_out_renders(survey.inputs, survey.info, self.negative)
         return self._conclude(survey, angles, renders)
 
     def _give_up(self, problem: str) -> NoReturn:
@@ -132,7 +132,7 @@ class _Adaptation:
 
     def _rough_samples(self, survey: Survey) -> Samples:
         """Return what to calibrate on while few faces have been found."""
-        size = self._estimator(STARTING).info.input_size
+        size = survey.info.input_size
         return Samples([cv2.resize(look, (size, size)) for look in survey.looks], survey.frames)
 
     def _scout(self, survey: Survey) -> Survey:
@@ -140,12 +140,13 @@ class _Adaptation:
         samples = self._rough_samples(survey)
         self._train("1 of 3", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
         self._train("1 of 3", "pose", partial(scout_job, survey.looks), SCOUT.pose, samples)
-        estimator, detector = self._estimator(ADAPTED), Detector(core_count(), self.adapted["detector"].tflite)
+        detector = Detector(core_count(), self.adapted["detector"].tflite)
+        estimator = Estimator(self.adapted["pose"].tflite, detector=detector)
         scouted = self._search(estimator, Scout(estimator, detector, survey.frames))
         return max(survey, scouted, key=lambda each: len(each.crops))
 
     def _learn(self, name: str, survey: Survey, shares: Round) -> None:
-        samples = Samples(survey.inputs(self._estimator(STARTING).info), survey.frames)
+        samples = Samples(survey.inputs, survey.frames)
         if shares.detector:
             self._train(name, "detector", partial(detector_job, survey.looks, survey.scenes), shares.detector, samples)
         self._train(name, "pose", partial(pose_job, survey.crops), shares.pose, samples)
@@ -186,7 +187,7 @@ class _Adaptation:
             drawn["Adapted model" if choice[0] else "Adapted model, not used"] = estimators[compared]
         write_report(self.folder.report, outcome, trial.shown, drawn, angles)
         if any(choice):
-            Samples(survey.inputs(estimators[choice].info), survey.frames).save(self.folder.path)
+            Samples(survey.inputs, survey.frames).save(self.folder.path)
         elif samples := Samples.load(self.starting["pose"].keras.parent):
             samples.save(self.folder.path)
         self._install(*self._networks(choice))

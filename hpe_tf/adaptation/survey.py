@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -38,10 +39,14 @@ class Survey:
     frames: list[np.ndarray]
     """A few whole frames, at the size at which the detector searches them."""
     share_with_faces: float
+    info: ModelInfo
+    """Describes the pose network for which the crops were cut."""
 
-    def inputs(self, info: ModelInfo) -> np.ndarray:
-        """Return the (N, size, size, 3) crops that the pose network would be given."""
-        return np.array([crop(rgba, self.box, info.input_size, info.crop_margin)[..., :3] for rgba in self.crops])
+    @cached_property
+    def inputs(self) -> np.ndarray:
+        """The (N, size, size, 3) crops that the pose network would be given."""
+        size, margin = self.info.input_size, self.info.crop_margin
+        return np.array([crop(rgba, self.box, size, margin)[..., :3] for rgba in self.crops])
 
 
 def take_survey(footage: Footage, find: Callable[[np.ndarray], Sighting], info: ModelInfo) -> Survey:
@@ -74,7 +79,7 @@ def take_survey(footage: Footage, find: Callable[[np.ndarray], Sighting], info: 
     box = size / 2 * (1 + np.array([-1, -1, 1, 1]) / margin)
     columns = {name: np.array(values) for name, values in zip(Scene._fields, zip(*scenes, strict=True), strict=False)}
     share_with_faces = sum(has_faces) / max(len(has_faces), 1)
-    return Survey(faces.crops[: faces.count], box, np.array(looks), columns, frames, share_with_faces)
+    return Survey(faces.crops[: faces.count], box, np.array(looks), columns, frames, share_with_faces, info)
 
 
 class _DistinctFaces:

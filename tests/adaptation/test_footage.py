@@ -52,7 +52,7 @@ def test_a_survey_drops_near_duplicates_and_what_is_kept_aside(tmp_path, save, h
     copies = [(rgb * 0.9 + random.normal(12, 3, rgb.shape)).astype(np.uint8) for rgb in heads[0][:30] for _ in range(3)]
     survey = take_survey(Footage([save(tmp_path, copies)]), lambda rgb: Sighting(np.array([[50, 50, 126, 126]])), INFO)
     assert len(survey.crops) == 25 and survey.share_with_faces == 1
-    assert survey.inputs(INFO).shape == (25, 32, 32, 3)
+    assert survey.inputs.shape == (25, 32, 32, 3)
 
 
 @pytest.mark.parametrize("seed", range(8))
