@@ -84,7 +84,7 @@ def export_model(
             from hpe_tf.nets.saving import load_network
 
             network, info = load_network(network_file)
-        images = sample_inputs(info, calibration, finder=source if _own_detector(run, None) else "default")
+        images = sample_inputs(info, calibration, finder=source if detector else "default")
         return write_export(network, info, target, precision, images, limit)
 
     if only == "detector":

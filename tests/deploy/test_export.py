@@ -232,6 +232,8 @@ def test_a_run_never_loses_its_detector(adapted, tmp_path):
     attach_detector(SHIPPED / "default.tflite", SHIPPED / "detector.tflite", tmp_path / "model.tflite")
     with pytest.raises(HpeError, match=r"detector\.keras is missing"):
         export_model(tmp_path, tmp_path / "a.onnx")
+    export_model(tmp_path, tmp_path / "a.tflite", precision="fp32", only="pose")  # as that message advises
+    assert load_model(tmp_path / "a.tflite").detector_file is None
 
 
 def test_a_run_keeps_its_cameras_samples(adapted, few_samples, tmp_path):
