@@ -14,7 +14,7 @@ from hpe_tf.deploy.samples import Samples
 from hpe_tf.errors import HpeError
 from hpe_tf.nets.saving import keras_file, load_network, save_network
 from hpe_tf.runtime.info import ModelInfo
-from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_KERAS, SHIPPED
+from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_KERAS, SHIPPED, detector_beside
 from hpe_tf.training.devices import use_devices
 from hpe_tf.training.job import Job
 from hpe_tf.training.loop import Loop
@@ -37,8 +37,7 @@ class Network(NamedTuple):
 def starting_files(model: str | Path) -> tuple[Path, Path]:
     """Return the Keras files of the pose network, and of the detector that goes with it."""
     path = keras_file(model)
-    own = path.with_name(RUN_DETECTOR)
-    return path, own if path.name == RUN_KERAS and own.is_file() else SHIPPED / RUN_DETECTOR
+    return path, detector_beside(path) or SHIPPED / RUN_DETECTOR
 
 
 def exported(file: Path, part: Part, folder: Path) -> Network:

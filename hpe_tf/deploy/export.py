@@ -19,7 +19,15 @@ from hpe_tf.deploy.samples import Images, Samples, sample_inputs
 from hpe_tf.errors import HpeError
 from hpe_tf.files import check_outputs, replacing
 from hpe_tf.runtime.info import DETECTOR_KEY, POSE_OUTPUTS, ModelInfo
-from hpe_tf.runtime.model_file import RUN_DETECTOR, RUN_EXPORT, RUN_FILES, load_model, resolve_model
+from hpe_tf.runtime.model_file import (
+    RUN_DETECTOR,
+    RUN_EXPORT,
+    RUN_FILES,
+    RUN_KERAS,
+    detector_beside,
+    load_model,
+    resolve_model,
+)
 from hpe_tf.stderr import silenced_stderr
 
 if TYPE_CHECKING:
@@ -156,8 +164,8 @@ def _own_detector(run: Path | None, only: Part | None) -> Path | None:
     """Return the Keras file of a run's adapted detector."""
     if run is None:
         return None
-    if (run / RUN_DETECTOR).is_file():
-        return run / RUN_DETECTOR
+    if detector := detector_beside(run / RUN_KERAS):
+        return detector
     export = run / RUN_EXPORT
     if only != "pose" and export.is_file() and DETECTOR_KEY.encode() in export.read_bytes():
         raise HpeError(f"{run} has its own detector, but {RUN_DETECTOR} is missing; restore it, or use --only pose")

@@ -68,10 +68,16 @@ def load_model(model: str | Path, threads: int = 1) -> Model:
     if threads < 1:
         raise HpeError(f"threads must be 1 or more, not {threads}")
     path = resolve_model(model)
-    loaded, beside = _load(path, read_model(path), threads), path.with_name(RUN_DETECTOR)
-    if path.name == RUN_KERAS and loaded.info.output != "detections" and beside.is_file():
+    loaded = _load(path, read_model(path), threads)
+    if loaded.info.output != "detections" and (beside := detector_beside(path)):
         loaded.detector_file = read_model(beside)
     return loaded
+
+
+def detector_beside(path: Path) -> Path | None:
+    """If `path` is the Keras file of a run that has its own detector, return that detector's Keras file."""
+    beside = path.with_name(RUN_DETECTOR)
+    return beside if path.name == RUN_KERAS and beside.is_file() else None
 
 
 def read_model(path: Path) -> bytes:
