@@ -1,12 +1,14 @@
 """Adapting the face detector, on renders that imitate the footage, and on the footage's faces once some are found."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 
 import keras
 import numpy as np
 from keras import ops
 
-from hpe_tf.adaptation.imitation import imitate
+from hpe_tf.adaptation.flaws import Flaw, film, flaws_of
 from hpe_tf.adaptation.renders import render_streams
 from hpe_tf.adaptation.windows import WINDOW, Scene
 from hpe_tf.geometry.boxes import box_around
@@ -32,6 +34,10 @@ GUTTER_SHARE = 0.2
 class DetectorAdapter(DetectionModel):
     """Puts each render of "source" on one of "backgrounds", in a look from "camera". "target" holds real scenes."""
 
+    def __init__(self, network: keras.Model, flaws: Sequence[Flaw], average: float) -> None:
+        super().__init__(network, AUGMENTATION, average)
+        self._film = partial(film, flaws=flaws)
+
     def scenes(self, batch: Batch, random: Random) -> Scenes:
         rendered = self._rendered(batch, random)
         if "target" not in batch:
@@ -54,7 +60,7 @@ class DetectorAdapter(DetectionModel):
         side = ops.where(draws.chance(CLOSE_SHARE) > 0, draws.uniform(*CLOSE_SIDES), side)
         around = View.upright(ops.zeros((tiles.shape[0], 2)), WINDOW / (CROP_MARGIN * side))
         pixels, view, present = augment(source["image"], tiles, around, around.angle, random, self.augmentation, WINDOW)
-        pixels = imitate(pixels, ops.cast(batch["camera"]["image"], "float32"), random.fork("imitate"))
+        pixels = self._film(pixels, ops.cast(batch["camera"]["image"], "float32"), random.fork("film"))
         shown = 1 - bands(draws, GUTTER_SHARE, WINDOW)  # the pyramid's gutters are black, whatever the camera
         boxes = (box_around(view.points_to_view(source["landmarks"]), ops)[:, None] + 1) * (WINDOW / 2)
         seen = source["visible"][:, None] * mean_inside(shown, boxes)
@@ -77,4 +83,4 @@ def detector_job(
     streams |= {"camera": Stream({"image": looks}, count)}
     if scenes:
         streams["target"] = Stream(scenes, training.batch_size)
-    return Job(DetectorAdapter(network, AUGMENTATION, training.average), streams, info)
+    return Job(DetectorAdapter(network, flaws_of(looks), training.average), streams, info)

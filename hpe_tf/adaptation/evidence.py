@@ -7,13 +7,18 @@ import cv2
 import msgspec
 import numpy as np
 
+from hpe_tf.adaptation.flaws import film, flaws_of
 from hpe_tf.adaptation.footage import Frame
+from hpe_tf.adaptation.renders import held_out_inputs
 from hpe_tf.adaptation.survey import Survey
+from hpe_tf.deploy.samples import evenly
 from hpe_tf.geometry.boxes import centre_and_side, mirror_boxes
 from hpe_tf.geometry.euler import euler_to_matrix
 from hpe_tf.geometry.rotations import MIRROR_SIGNS, geodesic, nearest_rotation
 from hpe_tf.runtime.decode import decode_rotations
 from hpe_tf.runtime.estimator import MIN_SCORE, Estimator
+from hpe_tf.runtime.info import ModelInfo
+from hpe_tf.training.randomness import Random
 
 TURNS = (-15.0, 15.0)
 SURROUNDINGS = 1.2  # how far from a box's centre a turned crop can read, in sides of the crop
@@ -48,6 +53,21 @@ class Renders(NamedTuple):
     rotations: np.ndarray
 
 
+def held_out_renders(references: np.ndarray, info: ModelInfo, negative: bool = False) -> Renders:
+    """Return renders that training never saw, plain and in the look of (N, size, size, 3) inputs."""
+    plain, rotations = held_out_inputs(info.input_size, info.crop_margin)
+    shown = (255 - plain if negative else plain).astype(np.float32)
+    looks = np.array(evenly(references, len(plain)), np.float32)
+    imitated = film(shown, looks, Random.at(0), flaws_of(references))
+    return Renders(plain, np.asarray(imitated).astype(np.uint8), rotations)
+
+
+def reads_negatives(estimator: Estimator) -> bool:
+    """Say whether a model was made for a camera that shows light as dark."""
+    plain, rotations = held_out_inputs(estimator.info.input_size, estimator.info.crop_margin)
+    return _error(estimator, 255 - plain, rotations) < _error(estimator, plain, rotations)
+
+
 class Examiner:
     """Puts the same questions to one model about each face that it is shown."""
 
@@ -80,8 +100,7 @@ class Examiner:
             {name: _mean(misses) for name, misses in self._misses.items() if misses},
         )
         imitated, plain = (
-            _mean(geodesic(decode_rotations(self.estimator.model(images), self.estimator.info), renders.rotations))
-            for images in (renders.imitated, renders.plain)
+            _error(self.estimator, images, renders.rotations) for images in (renders.imitated, renders.plain)
         )
         spread = _mean(geodesic(answers, nearest_rotation(answers.sum(axis=0))))
         return Evidence(means["rotation"], means["flip"], spread, means.get("jitter"), imitated, plain)
@@ -97,6 +116,10 @@ def seen_angles(estimator: Estimator, survey: Survey) -> np.ndarray:
     """Return (N, 3) yaw, pitch and roll of those of the survey's crops in which the model sees a face."""
     found = [estimator.predict(rgba[..., :3], survey.box[None], refine=estimator.locates) for rgba in survey.crops]
     return np.array([poses.angles[0] for poses in found if poses.scores[0] >= MIN_SCORE]).reshape(-1, 3)
+
+
+def _error(estimator: Estimator, inputs: np.ndarray, rotations: np.ndarray) -> float:
+    return _mean(geodesic(decode_rotations(estimator.model(inputs), estimator.info), rotations))
 
 
 def _mean(values: Sequence[float] | np.ndarray) -> float:

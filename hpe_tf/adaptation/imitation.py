@@ -15,9 +15,8 @@ from hpe_tf.training.randomness import Draws, Random
 OPPONENTS = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])).astype(np.float32)
 """Orthonormal axes of brightness, red against blue, and purple against green."""
 POOL = 8  # colours are measured on squares of this side, in which noise averages out
+TONES, LEAST_TONE_STEP = 6, 3.0
 SPECTRUM_SMOOTHING = 1.5  # in frequencies
-BLOCK = 8
-COMPRESSED_SHARE = 0.2
 TINY = 1e-3
 
 
@@ -27,8 +26,6 @@ def imitate(pictures: Tensor, references: Tensor, random: Random) -> Tensor:
     draws = Draws(random, ops.shape(pictures)[0], 16)
     own, seen = _opponents(pictures), _opponents(_disguised(references))
     own = _match_spectrum(_match_colours(own, seen, draws), seen, draws)
-    count = round(COMPRESSED_SHARE * own.shape[0])  # the rows are in random order
-    own = ops.concatenate([_compress(own[:count], draws.uniform(0.5, 4.0)[:count]), own[count:]])
     return ops.transpose(ops.round(ops.clip(_mix(own, OPPONENTS.T), 0.0, 255.0)), (0, 2, 3, 1))
 
 
@@ -54,11 +51,14 @@ def _mean(planes: Tensor) -> Tensor:
     return ops.mean(planes, axis=(2, 3), keepdims=True)
 
 
-def _colour_statistics(planes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Return the mean, the deviation of brightness, each channel's slope against it, and what deviation is left."""
+def _pooled(planes: Tensor) -> Tensor:
     cells = planes.shape[-1] // POOL
     whole = planes[..., : cells * POOL, : cells * POOL]
-    pooled = ops.mean(ops.reshape(whole, (-1, 3, cells, POOL, cells, POOL)), axis=(3, 5))
+    return ops.mean(ops.reshape(whole, (-1, 3, cells, POOL, cells, POOL)), axis=(3, 5))
+
+
+def _colour_statistics(pooled: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Return the mean, the deviation of brightness, each channel's slope against it, and what deviation is left."""
     mean = _mean(pooled)
     centred = pooled - mean
     variance = _mean(ops.square(centred[:, :1])) + TINY
@@ -66,14 +66,35 @@ def _colour_statistics(planes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return mean, ops.sqrt(variance), slopes, ops.sqrt(_mean(ops.square(centred - slopes * centred[:, :1])))
 
 
+def _palette(pooled: Tensor) -> list[Tensor]:
+    """Return the (N, 3, 1, 1) mean colours of TONES equal parts of each picture, from its darkest to its brightest."""
+    cells = ops.reshape(pooled, (-1, 3, pooled.shape[-1] ** 2))
+    ordered = ops.take_along_axis(cells, ops.argsort(cells[:, :1], axis=-1), axis=-1)
+    parts = np.array_split(np.arange(cells.shape[-1]), min(TONES, cells.shape[-1]))
+    return [_mean(ordered[..., part[0] : part[-1] + 1, None]) for part in parts]
+
+
+def _toned(brightness: Tensor, own: list[Tensor], seen: list[Tensor]) -> Tensor:
+    """Map one palette's brightness to the other's colours, piece by piece. That follows clipping and false colours."""
+    result = seen[0]
+    for piece in range(len(own) - 1):
+        low, high = own[piece][:, :1], own[piece + 1][:, :1]
+        along = (brightness - low) / (high - low + LEAST_TONE_STEP)
+        along = ops.clip(along, -1.0 if piece == 0 else 0.0, 2.0 if piece == len(own) - 2 else 1.0)
+        result += along * (seen[piece + 1] - seen[piece])
+    return result
+
+
 def _match_colours(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
-    own_mean, own_deviation, own_slopes, own_rest = _colour_statistics(own)
-    mean, deviation, slopes, rest = _colour_statistics(seen)
+    own_pooled, pooled = _pooled(own), _pooled(seen)
+    own_mean, own_deviation, own_slopes, own_rest = _colour_statistics(own_pooled)
+    mean, deviation, slopes, rest = _colour_statistics(pooled)
     centred = own - own_mean
-    contrast = per_sample(ops.exp(draws.uniform(-0.3, 0.1)))
-    brightness = centred[:, :1] * deviation / own_deviation
+    contrast, bent = per_sample(ops.exp(draws.uniform(-0.3, 0.1))), per_sample(draws.uniform(0.3, 1.0))
+    straight = slopes * centred[:, :1] * deviation / own_deviation
+    curved = _toned(own[:, :1], _palette(own_pooled), _palette(pooled)) - mean
     colour = (centred - own_slopes * centred[:, :1]) * rest / (own_rest + 1)
-    return mean + contrast * (slopes * brightness + colour)
+    return mean + contrast * (straight + bent * (curved - straight) + colour)
 
 
 def _match_spectrum(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
@@ -87,25 +108,17 @@ def _match_spectrum(own: Tensor, seen: Tensor, draws: Draws) -> Tensor:
     ratio = (_along_both_axes(own * own, window) + TINY) / (_along_both_axes(seen * seen, window) + TINY)
     # Two scenes differ by chance too, and such a difference is not the camera's.
     tolerance = per_sample(draws.uniform(1.0, 3.0))
-    kept = ops.sqrt(ops.minimum(tolerance / ratio, 1.0))
-    added = ops.sqrt(ops.maximum(1 - tolerance * ratio, 0.0)) * per_sample(draws.uniform(0.6, 1.2))
+    left = ops.minimum(tolerance / ratio, 1.0)
+    # Where all the references are weak, what they have is mostly noise. Damping alone would leave the detail readable.
+    typical = ops.exp(ops.mean(ops.log(ratio), axis=0, keepdims=True))
+    detail = ops.maximum(left, ops.minimum(1.5 / typical, 1.0)) ** per_sample(draws.uniform(0.0, 3.0))
+    kept = ops.sqrt(left * detail)
+    added = ops.sqrt(ops.maximum(1 - tolerance * ratio, 0.0) + 1 - detail) * per_sample(draws.uniform(0.6, 1.2))
     kept, added = (ops.repeat(ops.repeat(gain, 2, axis=2), 2, axis=3)[..., :size, :size] for gain in (kept, added))
     # Noise can fill the gap that blur has left in a spectrum, and glare can pass for contrast. Some of each is assumed.
     fade = ops.exp(-ops.square(steps / size) * 12 * draws.uniform(0.0, 1.0, 1) ** 3)
     kept *= fade[:, None, :, None] * fade[:, None, None, :] * per_sample(ops.exp(draws.uniform(-0.7, 0.0)))
     return mean + _along_both_axes(kept * own + added * seen, cosines.T)
-
-
-def _compress(planes: Tensor, coarseness: Tensor) -> Tensor:
-    """Quantise blocks as JPEG does. That loss depends on the picture, so no reference can lend it."""
-    size = planes.shape[-1]
-    blocks, frequency = np.eye(size, dtype=np.float32), np.arange(size, dtype=np.float32) % BLOCK
-    for start in range(0, size - BLOCK + 1, BLOCK):
-        blocks[start : start + BLOCK, start : start + BLOCK] = _cosines(BLOCK)
-    contrast = ops.sqrt(_mean(ops.square(planes - _mean(planes))[:, :1])) + TINY
-    step = contrast * per_sample(coarseness) * (1 + (frequency[:, None] + frequency) / 4)
-    centred = _along_both_axes(planes - _mean(planes), blocks)
-    return _mean(planes) + _along_both_axes(ops.round(centred / step) * step, blocks.T)
 
 
 def _cosines(size: int) -> np.ndarray:

@@ -36,7 +36,8 @@ def hold_trial(footage: Footage, estimators: dict[Choice, Estimator], renders: R
     counts, shown = dict.fromkeys(estimators, 0), []
     every, total = math.ceil(footage.count_aside() / SHOWN_FRAMES) or 1, 0
     for total, frame in enumerate(footage.frames("judging", aside_only=True), 1):
-        found = {choice: estimator.predict(frame.rgb).boxes for choice, estimator in estimators.items()}
+        answers = {estimator: estimator.predict(frame.rgb).boxes for estimator in set(estimators.values())}
+        found = {choice: answers[estimator] for choice, estimator in estimators.items()}
         for choice, boxes in found.items():
             counts[choice] += len(boxes) > 0
         boxes = max(found.values(), key=len)

@@ -1,19 +1,26 @@
 """Adapting a pose network, on renders that imitate the footage, and on its own averaged answers for the footage."""
 
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
 import cv2
 import keras
 import msgspec
 import numpy as np
 from keras import ops
 
-from hpe_tf.adaptation.imitation import imitate
-from hpe_tf.adaptation.renders import render_streams
-from hpe_tf.adaptation.survey import CONTEXT
+from hpe_tf.adaptation.flaws import film, flaws_of
+from hpe_tf.adaptation.guide import feature_loss, features
+from hpe_tf.adaptation.renders import posed_like, render_streams
+from hpe_tf.adaptation.survey import CONTEXT, Survey
+from hpe_tf.nets.saving import load_network
+from hpe_tf.nets.variants import twin
 from hpe_tf.runtime.info import ModelInfo
 from hpe_tf.training.augment import plain_view
 from hpe_tf.training.backend import Tensor
 from hpe_tf.training.batches import Stream
-from hpe_tf.training.consistency import ConsistencyModel, Exercise
+from hpe_tf.training.consistency import ConsistencyModel
 from hpe_tf.training.job import Job
 from hpe_tf.training.labelling import Labeller
 from hpe_tf.training.losses import Answer
@@ -22,34 +29,68 @@ from hpe_tf.training.settings import Augmentation, Consistency, Loss, Training
 from hpe_tf.training.trainer import Batch
 from hpe_tf.training.views import View
 
-AUGMENTATION = Augmentation(
-    colour=0.2, blur=0.1, scale=0.12, translation=0.06, rotation=25.0,
-    loose=0.12, miss=0.1, occluder=0.12, light=0.35, sharpen=0.3, noise=0.1,
+
+class Lesson(NamedTuple):
+    augmentation: Augmentation
+    loss: Loss
+
+
+LEARNING = Lesson(
+    Augmentation(
+        colour=0.2, blur=0.1, scale=0.07, translation=0.035, rotation=15.0,
+        loose=0.1, miss=0.08, occluder=0.08, light=0.35, sharpen=0.3, noise=0.1,
+    ),
+    Loss(squared=False, score=15.0),
 )  # fmt: skip
-SCOUTING = msgspec.structs.replace(AUGMENTATION, loose=0.3, miss=0.35)
+SCOUTING = Lesson(
+    msgspec.structs.replace(LEARNING.augmentation, scale=0.12, translation=0.06, loose=0.3, miss=0.35),
+    Loss(squared=False, score=30.0),
+)
 """For a network whose job is to tell a poor detector's faces from its mistakes."""
-CONSISTENCY = Consistency(method="teacher", weight=1.0, ramp=0, weighted=False, mixed=True, clip_norm=0.0)
-"""Mixed, since BatchNorm on the footage alone would take its mean pose out of the features."""
+USUAL_TURN = np.radians(70.0)  # the poses expected until some have been seen
+GUIDE_WEIGHT = 200.0
 TRUSTED_SHARE = 0.9
 FEWEST_TO_LEARN = 20
 
 
 class PoseAdapter(ConsistencyModel):
-    """A batch also holds "camera", crops whose look the source takes. A "target" must bring a teacher's answers."""
+    """A batch also holds "camera", crops whose look the source takes. A "target" must bring a teacher's answers.
+
+    `guide` is the network before adapting, and `references` are (N, S, S, 3) pictures that show the camera's flaws.
+    """
+
+    def __init__(
+        self, network: keras.Model, guide: Path, references: np.ndarray, lesson: Lesson, margin: float, average: float
+    ) -> None:
+        consistency = Consistency(method="teacher", weighted=False, clip_norm=0.0)
+        super().__init__(network, consistency, *lesson, margin=margin, context=CONTEXT, average=average)
+        frozen = twin(network)
+        frozen.set_weights(load_network(guide)[0].get_weights())
+        frozen.trainable = False
+        tapped, guiding = (keras.Model(each.input, [each.output, *features(each)]) for each in (network, frozen))
+        # As partial functions they are not tracked, so their weights stay out of the checkpoint.
+        self._tapped = functools.partial(tapped, training=True)
+        self._guide = functools.partial(guiding, training=False)
+        self._film = functools.partial(film, flaws=flaws_of(references))
 
     def objective(self, batch: Batch, random: Random) -> dict[str, Tensor]:
-        looks = {"looks": self._references(batch["camera"]["image"], random.fork("camera"))}
-        return super().objective({name: stream | looks for name, stream in batch.items()}, random)
-
-    def _labelled_views(
-        self, source: dict[str, Tensor], tiles: Tensor, random: Random
-    ) -> tuple[Tensor, Answer, Tensor]:
-        pixels, truth, is_face = super()._labelled_views(source, tiles, random)
-        return imitate(pixels, source["looks"], random.fork("imitate")), truth, is_face
-
-    def _against_teacher(self, target: dict[str, Tensor], tiles: Tensor, random: Random) -> Exercise:
-        """Occluders and views without a face come from the footage too, upside down."""
-        return super()._against_teacher(target, ops.cast(ops.flip(target["looks"], axis=(1, 2)), "uint8"), random)
+        looks = self._references(batch["camera"]["image"], random.fork("camera"))
+        clean, truth, is_face = self._labelled_views(
+            batch["source"], batch["backgrounds"]["image"], random.fork("source")
+        )
+        pixels, count, judge = self._film(clean, looks, random.fork("film")), clean.shape[0], None
+        if "target" in batch:
+            # Occluders and views without a face come from the footage too, upside down.
+            tiles = ops.cast(ops.flip(looks, axis=(1, 2)), "uint8")
+            views, judge = self._against_teacher(batch["target"], tiles, random.fork("target"))
+            # One batch, since BatchNorm on the footage alone would take its mean pose out of the features.
+            pixels = ops.concatenate([pixels, views])
+        output, *found = keras.tree.flatten(self._tapped(pixels))
+        supervised = self._compare(Answer.from_output(output[:count]), truth, is_face)
+        consistency = judge(Answer.from_output(output[count:])) if judge else 0.0
+        guided = feature_loss(found, keras.tree.flatten(self._guide(clean))[1:])
+        loss = supervised + consistency + GUIDE_WEIGHT * guided
+        return {"loss": loss, "supervised": supervised, "consistency": consistency}
 
     def _references(self, crops: Tensor, random: Random) -> Tensor:
         """They are turned too, or a sensor's stripes would tell the network by how much a view was turned."""
@@ -58,55 +99,44 @@ class PoseAdapter(ConsistencyModel):
         return plain_view(crops, View(draws.around(0.1, 2), reach, draws.around(12.0), draws.chance(0.5)), self.size)
 
 
-def scout_job(looks: np.ndarray, negative: bool, network: keras.Model, info: ModelInfo, training: Training) -> Job:
-    """Learn from renders alone, in the `looks` of a `Survey`. No face need have been found."""
-    opaque = np.array([cv2.cvtColor(look, cv2.COLOR_RGB2RGBA) for look in looks])
-    return Job(
-        *_trainer_and_streams(opaque, negative, network, info, training, SCOUTING, Loss(squared=False, score=30.0)),
-        info,
-    )
+def scout_job(
+    survey: Survey, guide: Path, negative: bool, network: keras.Model, info: ModelInfo, training: Training
+) -> Job:
+    """Learn from renders alone, in the survey's looks. No face need have been found."""
+    opaque = np.array([cv2.cvtColor(look, cv2.COLOR_RGB2RGBA) for look in survey.looks])
+    trainer = PoseAdapter(network, guide, survey.looks, SCOUTING, info.crop_margin, training.average)
+    return Job(trainer, _streams(opaque, negative, info, training.batch_size), info)
 
 
-def pose_job(crops: np.ndarray, negative: bool, network: keras.Model, info: ModelInfo, training: Training) -> Job:
-    """Learn from renders in the look of a `Survey`'s crops, and from those crops.
+def pose_job(
+    survey: Survey, guide: Path, negative: bool, network: keras.Model, info: ModelInfo, training: Training
+) -> Job:
+    """Learn from renders in the look and the poses of the survey's crops, and from those crops.
 
     At each report, the averaged network labels them anew. Those on which it disagrees most with itself sit out.
     """
-    trainer, streams = _trainer_and_streams(
-        crops, negative, network, info, training, AUGMENTATION, Loss(squared=False, score=15.0)
-    )
+    trainer = PoseAdapter(network, guide, survey.inputs, LEARNING, info.crop_margin, training.average)
+    streams = _streams(survey.crops, negative, info, training.batch_size)
     teacher = Labeller(trainer.averaged, info.crop_margin, CONTEXT)
 
-    def labelled(step: int) -> dict[str, Stream]:
-        labels = teacher(crops)
-        faces = np.flatnonzero(labels.pop("logit", np.ones(len(crops))) > 0)
+    @functools.lru_cache(1)
+    def labelled(report: int) -> dict[str, Stream]:
+        labels = teacher(survey.crops)
+        faces = np.flatnonzero(labels.pop("logit", np.ones(len(survey.crops))) > 0)
         if len(faces) < FEWEST_TO_LEARN:
             return {}
-        rows = faces[np.argsort(labels.pop("scatter")[faces])[: round(TRUSTED_SHARE * len(faces))]]
-        arrays = {name: values[rows] for name, values in (labels | {"image": crops}).items()}
-        return {"target": Stream(arrays, training.batch_size)}
+        trusted = faces[np.argsort(labels.pop("scatter")[faces])[: round(TRUSTED_SHARE * len(faces))]]
+        return {
+            "source": posed_like(streams["source"], labels["rotation"][faces]),
+            "target": Stream(labels | {"image": survey.crops}, training.batch_size, rows=trusted),
+        }
 
-    return Job(trainer, streams, info, fresh_streams=labelled)
+    return Job(trainer, streams, info, fresh_streams=lambda step: labelled(step // training.report_every))
 
 
-def _trainer_and_streams(
-    camera: np.ndarray,
-    negative: bool,
-    network: keras.Model,
-    info: ModelInfo,
-    training: Training,
-    augmentation: Augmentation,
-    loss: Loss,
-) -> tuple[PoseAdapter, dict[str, Stream]]:
-    size, count = info.input_size, training.batch_size
+def _streams(camera: np.ndarray, negative: bool, info: ModelInfo, count: int) -> dict[str, Stream]:
+    size = info.input_size
     streams = render_streams(round(size * CONTEXT), info.crop_margin * CONTEXT, size, count, negative)
-    trainer = PoseAdapter(
-        network,
-        CONSISTENCY,
-        augmentation,
-        loss,
-        margin=info.crop_margin,
-        context=CONTEXT,
-        average=training.average,
-    )
-    return trainer, streams | {"camera": Stream({"image": camera}, count)}
+    rotations = np.asarray(streams["source"].arrays["rotation"])
+    source = posed_like(streams["source"], rotations[rotations[:, 2, 2] > np.cos(USUAL_TURN)])
+    return streams | {"source": source, "camera": Stream({"image": camera}, count)}

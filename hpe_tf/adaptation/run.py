@@ -11,13 +11,12 @@ import cv2
 import numpy as np
 
 from hpe_tf.adaptation.detector import detector_job
-from hpe_tf.adaptation.evidence import Renders, seen_angles
+from hpe_tf.adaptation.evidence import Renders, held_out_renders, reads_negatives, seen_angles
 from hpe_tf.adaptation.folder import AdaptFolder, Outcome, Request
 from hpe_tf.adaptation.footage import Footage
 from hpe_tf.adaptation.judging import ADAPTED, STARTING, Choice, announce, choose, hold_trial
 from hpe_tf.adaptation.plan import FINAL, FIRST, SCOUT, Round, default_steps, training_of
 from hpe_tf.adaptation.pose import FEWEST_TO_LEARN, pose_job, scout_job
-from hpe_tf.adaptation.renders import held_out_renders
 from hpe_tf.adaptation.report import write_report
 from hpe_tf.adaptation.scout import Scout, Sighting, is_negative
 from hpe_tf.adaptation.stages import Network, exported, negated, starting_files, trained
@@ -85,7 +84,9 @@ class _Adaptation:
     def __init__(self, footage: Footage, folder: AdaptFolder, files: tuple[Path, Path], steps: int) -> None:
         self.footage, self.folder, self.steps = footage, folder, steps
         self.starting = {part: exported(file, part, folder.work) for file, part in zip(files, PARTS, strict=True)}
-        self.adapted, self.negative = dict(self.starting), False
+        self.adapted, self.guide = dict(self.starting), self.starting["pose"].keras
+        self._estimators: dict[tuple[Network, ...], Estimator] = {}
+        self.negative = reads_negatives(self._estimator(STARTING))
 
     def run(self) -> Outcome:
         start = self._estimator(STARTING)
@@ -94,24 +95,26 @@ class _Adaptation:
             self._give_up("none of the footage can be read")
         if survey.share_with_faces < SEES_WELL and is_negative(start, survey.frames):
             survey = self._negate(survey)
-        angles, renders = seen_angles(self._estimator(ADAPTED), survey), None
-        if survey.share_with_faces >= SEES_WELL:
-            if not shortcoming(angles):
-                self._learn("1 of 1", survey, FINAL._replace(detector=0))
-        elif len(survey.looks):
-            survey = self._scout(survey)
+        first_angles = angles = self._angles(survey)
+        name, final = "1 of 1", FINAL._replace(detector=0)
+        if survey.share_with_faces < SEES_WELL and len(survey.looks):
+            name, final, survey = "3 of 3", FINAL, self._scout(survey)
             if len(survey.crops) >= FEWEST_TO_LEARN:
                 self._learn("2 of 3", survey, FIRST)
                 survey = self._search(self._estimator(ADAPTED))
-            if len(survey.crops) >= MIN_FACES:
-                self._learn("3 of 3", survey, FINAL)
-        if self.adapted != self.starting:
-            angles = max(angles, seen_angles(self._estimator(ADAPTED), survey), key=len)
+            angles = self._angles(survey)
+        if not shortcoming(angles):
+            self._learn(name, survey, final)
+            angles = self._angles(survey)
+        angles, renders = max(first_angles, angles, key=len), None
         if not len(angles) or (len(angles) < MIN_FACES and survey.share_with_faces < SEES_NOTHING):
             self._give_up(f"{'almost ' * bool(len(angles))}no faces were found in the footage; {WHAT_TO_RECORD}")
         if self.adapted != self.starting and len(survey.crops):
             renders = held_out_renders(survey.inputs, survey.info, self.negative)
         return self._conclude(survey, angles, renders)
+
+    def _angles(self, survey: Survey) -> np.ndarray:
+        return seen_angles(self._estimator(ADAPTED), survey)
 
     def _give_up(self, problem: str) -> NoReturn:
         self.folder.clear_work()
@@ -125,9 +128,10 @@ class _Adaptation:
 
     def _negate(self, survey: Survey) -> Survey:
         log.info("this camera shows light as dark")
-        self.negative, samples = True, self._rough_samples(survey)
+        self.negative, samples = not self.negative, self._rough_samples(survey)
         for part in PARTS:
             self.adapted[part] = negated(self.starting[part].keras, samples, self.folder.work / f"negative-{part}")
+        self.guide = self.adapted["pose"].keras
         return self._search(self._estimator(ADAPTED))
 
     def _rough_samples(self, survey: Survey) -> Samples:
@@ -139,7 +143,7 @@ class _Adaptation:
         """Teach both networks the camera's look on renders alone, and search again with them."""
         samples = self._rough_samples(survey)
         self._train("1 of 3", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
-        self._train("1 of 3", "pose", partial(scout_job, survey.looks), SCOUT.pose, samples)
+        self._train("1 of 3", "pose", partial(scout_job, survey, self.guide), SCOUT.pose, samples)
         detector = Detector(core_count(), self.adapted["detector"].tflite)
         estimator = Estimator(self.adapted["pose"].tflite, detector=detector)
         scouted = self._search(estimator, Scout(estimator, detector, survey.frames))
@@ -149,7 +153,7 @@ class _Adaptation:
         samples = Samples(survey.inputs, survey.frames)
         if shares.detector:
             self._train(name, "detector", partial(detector_job, survey.looks, survey.scenes), shares.detector, samples)
-        self._train(name, "pose", partial(pose_job, survey.crops), shares.pose, samples)
+        self._train(name, "pose", partial(pose_job, survey, self.guide), shares.pose, samples)
 
     def _train(self, name: str, part: Part, job: Callable[..., Job], share: float, samples: Samples) -> None:
         training = training_of(share * self.steps)
@@ -202,11 +206,13 @@ class _Adaptation:
             attach_detector(pose.tflite, detector.tflite, self.folder.model)
 
     def _estimator(self, choice: Choice) -> Estimator:
-        pose, detector = self._networks(choice)
-        return Estimator(pose.tflite, detector=Detector(core_count(), detector.tflite))
+        pose, detector = pair = self._networks(choice)
+        if pair not in self._estimators:
+            self._estimators[pair] = Estimator(pose.tflite, detector=Detector(core_count(), detector.tflite))
+        return self._estimators[pair]
 
-    def _networks(self, choice: Choice) -> list[Network]:
-        return [(self.adapted if new else self.starting)[part] for part, new in zip(PARTS, choice, strict=True)]
+    def _networks(self, choice: Choice) -> tuple[Network, ...]:
+        return tuple((self.adapted if new else self.starting)[part] for part, new in zip(PARTS, choice, strict=True))
 
 
 def _copy(source: Path, target: Path) -> None:

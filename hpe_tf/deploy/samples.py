@@ -107,8 +107,13 @@ def _spread(video: Video, count: int) -> Iterator[np.ndarray]:
     return (rgb for rgb, _ in itertools.islice(video, 0, step * count, step))
 
 
+def evenly(images: Images, count: int) -> list[np.ndarray]:
+    """Return `count` images from all over a sequence, with repeats if it is shorter."""
+    return [images[index] for index in np.linspace(0, len(images) - 1, count, dtype=int)]
+
+
 def _thinned(images: Images, count: int) -> list[np.ndarray]:
-    return [images[index] for index in np.linspace(0, len(images) - 1, min(count, len(images)), dtype=int)]
+    return evenly(images, min(count, len(images)))
 
 
 def _own_inputs(samples: Samples, info: ModelInfo) -> list[np.ndarray]:

@@ -25,9 +25,11 @@ class Stream:
     arrays: Mapping[str, np.ndarray]
     count: int
     start: int = 0
+    rows: np.ndarray | None = None
+    """The rows of one pass, if that is not each row once."""
 
     def __len__(self) -> int:
-        return len(next(iter(self.arrays.values())))
+        return len(next(iter(self.arrays.values())) if self.rows is None else self.rows)
 
 
 class Batches:
@@ -62,7 +64,9 @@ class Batches:
         cached = self._orders.get(name)
         if cached is None or cached[0] != number:
             random = np.random.default_rng([self.seed, zlib.crc32(name.encode()), number])
-            cached = self._orders[name] = number, random.permutation(len(self.streams[name])).astype(np.int32)
+            stream = self.streams[name]
+            order = random.permutation(len(stream) if stream.rows is None else stream.rows)
+            cached = self._orders[name] = number, order.astype(np.int32)
         return cached[1]
 
     def _tf_dataset(self, step: int, names: list[str]) -> Any:

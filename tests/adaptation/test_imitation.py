@@ -1,11 +1,14 @@
+import statistics
+
 import cv2
 import numpy as np
 import pytest
 
+from hpe_tf.adaptation.flaws import film, flaws_of
 from hpe_tf.adaptation.imitation import imitate
 from hpe_tf.training.randomness import Random
 
-SIZE, PERIOD = 60, 6  # not a multiple of the blocks' side
+SIZE, PERIOD = 60, 6
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +55,28 @@ def test_a_dim_grey_camera_gives_dim_grey_pictures(photos):
 
 def test_flat_pictures_stay_finite(photos):
     assert np.array_equal(imitated(np.full_like(photos, 9), lambda x: x * 0 + 200), np.full_like(photos[:16], 200))
+
+
+def jpeg(rgb):
+    return cv2.imdecode(cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, 4])[1], cv2.IMREAD_COLOR)
+
+
+def flat_share(pictures):
+    return np.mean(np.diff(pictures, axis=2) == 0)
+
+
+@pytest.mark.parametrize(
+    ("camera", "commonest"),
+    [
+        (jpeg, "_compress"),
+        (lambda rgb: rgb // 128 * 128 + 64, "_posterise"),
+        (lambda rgb: np.uint8(50 + rgb / 2 + np.random.default_rng(rgb[0]).uniform(-30, 30, rgb.shape)), "_flawless"),
+    ],
+)
+def test_a_cameras_flaw_is_recognised_and_given_to_pictures(photos, camera, commonest):
+    references = np.array([camera(rgb) for rgb in np.uint8(photos[16:])])
+    flaws = flaws_of(references)
+    assert statistics.mode(getattr(flaw, "func", flaw).__name__ for flaw in flaws) == commonest
+    filmed = np.asarray(film(photos[:16], np.float32(references), Random.at(0), flaws))
+    assert flat_share(filmed) == pytest.approx(flat_share(references), abs=0.2)
+    assert np.array_equal(filmed, film(photos[:16], np.float32(references), Random.at(0), flaws))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from hpe_tf.adaptation import run
+from hpe_tf.adaptation.evidence import reads_negatives
 from hpe_tf.adaptation.run import adapt
 from hpe_tf.adaptation.stages import negated
 from hpe_tf.deploy.samples import Samples
@@ -111,3 +112,4 @@ def test_a_negated_network_reads_negatives(tmp_path, heads):
     estimator = Estimator(network.tflite)
     answers = [estimator.predict(255 - photos[row], boxes[row]).rotation[0] for row in range(20)]
     assert geodesic(np.array(answers), rotations[:20]).mean() < 4
+    assert reads_negatives(estimator) and not reads_negatives(Estimator())

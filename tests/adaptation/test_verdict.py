@@ -2,10 +2,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from hpe_tf.adaptation.evidence import Evidence, Examiner
+from hpe_tf.adaptation.evidence import Evidence, Examiner, held_out_renders
 from hpe_tf.adaptation.footage import Frame
 from hpe_tf.adaptation.judging import ADAPTED, STARTING, Trial, choose
-from hpe_tf.adaptation.renders import held_out_renders
 from hpe_tf.adaptation.verdict import objection, shortcoming
 from hpe_tf.geometry.crop import crop
 from hpe_tf.runtime.estimator import Estimator

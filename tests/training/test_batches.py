@@ -25,3 +25,8 @@ def test_a_batch_depends_only_on_seed_and_step():
 
 def test_a_stream_joins_at_its_step():
     assert [list(take(step, 1)[0]) for step in (1, 2)] == [["early"], ["early", "late"]]
+
+
+def test_a_stream_can_repeat_and_leave_out_rows():
+    batches = Batches({"some": Stream({"row": np.arange(10)}, 2, rows=np.array([7, 7, 7, 2]))})
+    assert sorted(np.concatenate([batches.rows("some", step) for step in range(4)])) == [2, 2, 7, 7, 7, 7, 7, 7]
