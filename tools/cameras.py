@@ -64,12 +64,43 @@ def false_colour(rgb: np.ndarray, random: Generator) -> np.ndarray:
     return cv2.applyColorMap(_to_bytes(grey), cv2.COLORMAP_INFERNO)[..., ::-1] / np.float32(255)
 
 
+def underwater(rgb: np.ndarray, random: Generator) -> np.ndarray:
+    """A shallow, silty harbour: red is absorbed, a moving net of sunlight lies on everything, and specks drift by."""
+    size = rgb.shape[1::-1]
+    waves = cv2.resize(_grain(random, (48, 48), 1.3), size, interpolation=cv2.INTER_CUBIC)
+    lit = cv2.GaussianBlur(rgb, (0, 0), 1.5) * (0.55 + 0.9 * np.exp(-((waves / 0.35) ** 2)))[..., None]
+    specks = cv2.resize((_grain(random, (150, 150), 0.9) - 2).clip(0, 0.5), size)
+    water = cv2.transform(lit, np.array([[0.12, 0, 0, 0.03], [0, 0.5, 0, 0.22], [0, 0, 0.42, 0.28]], np.float32))
+    return (water + 0.6 * specks[..., None]).clip(0, 1)
+
+
+def caged(rgb: np.ndarray, random: Generator) -> np.ndarray:
+    """A factory camera behind a greasy wire guard: a fixed, rusty mesh, soft with nearness, that shakes a little."""
+    x, y = _coordinates(rgb)
+    x, y = x + np.float32(random.normal(0, 0.01)), y + np.float32(random.normal(0, 0.01))
+    gap = np.minimum(np.abs(np.sin(15 * x + 2 * y)), np.abs(np.sin(15 * y - 2 * x)))
+    dirt = cv2.resize(_grain(np.random.default_rng(SENSOR_SEED), (64, 64), 1.0), rgb.shape[1::-1])
+    wire = ((0.36 + 0.1 * dirt - gap) / 0.25 + 0.5).clip(0, 1)
+    rust = cv2.merge([(0.22 + 0.06 * dirt) * share for share in (1.0, 0.6, 0.35)])
+    return cv2.blendLinear(0.1 + 0.85 * cv2.GaussianBlur(rgb, (0, 0), 1.2), rust, 1 - wire, wire).clip(0, 1)
+
+
+def overflow(rgb: np.ndarray, random: Generator) -> np.ndarray:
+    """A kiosk's cheap image processor: it smears, meters the middle too brightly, and full channels wrap to dark."""
+    soft = cv2.GaussianBlur(rgb, (0, 0), 2.5) + 0.2
+    middle = soft[len(rgb) // 3 :, rgb.shape[1] // 3 :][: len(rgb) // 3 + 1, : rgb.shape[1] // 3 + 1]
+    mottle = cv2.resize(_grain(random, (150, 150), 1.0), rgb.shape[1::-1])[..., None]
+    levels = (soft * np.float32(random.uniform(1.0, 1.15) / middle.mean()) + 0.07 * mottle).clip(0, 1.95)
+    return levels - np.floor(levels)
+
+
 def clean(rgb: np.ndarray, random: Generator) -> np.ndarray:
     return rgb
 
 
 CAMERAS: dict[str, Camera] = {
-    camera.__name__: camera for camera in (infrared, night, compressed, glare, interference, false_colour, clean)
+    camera.__name__: camera
+    for camera in (infrared, night, compressed, glare, interference, false_colour, underwater, caged, overflow, clean)
 }
 
 
