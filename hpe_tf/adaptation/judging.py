@@ -4,9 +4,12 @@ import itertools
 import math
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from hpe_tf.adaptation.evidence import Evidence, Examiner, Renders
 from hpe_tf.adaptation.footage import Footage, Frame
-from hpe_tf.adaptation.verdict import FOUND_SLACK, MIN_FACES_ASIDE, WHAT_TO_RECORD, objection
+from hpe_tf.adaptation.verdict import FOUND_SLACK, MAX_DECOYS, MIN_FACES_ASIDE, WHAT_TO_RECORD, objection
 from hpe_tf.runtime.estimator import Estimator
 
 FACES_PER_FRAME = 3
@@ -20,6 +23,8 @@ STARTING, ADAPTED = (False, False), (True, True)
 class Trial(NamedTuple):
     found: dict[Choice, float]
     """The share of the frames in which each pair of networks finds a face."""
+    decoys: dict[Choice, float]
+    """How many faces each pair finds in the frames upside down, for each one that it finds in them upright."""
     before: Evidence | None
     after: Evidence | None
     """None if too few faces were found."""
@@ -33,13 +38,15 @@ def hold_trial(footage: Footage, estimators: dict[Choice, Estimator], renders: R
     Without `renders`, faces are only counted.
     """
     examiners = [Examiner(estimators[choice]) for choice in (STARTING, ADAPTED)] if renders else []
-    counts, shown = dict.fromkeys(estimators, 0), []
+    counts, upright, upturned = (dict.fromkeys(estimators, 0) for _ in range(3))
+    shown = []
     every, total = math.ceil(footage.count_aside() / SHOWN_FRAMES) or 1, 0
     for total, frame in enumerate(footage.frames("judging", aside_only=True), 1):
-        answers = {estimator: estimator.predict(frame.rgb).boxes for estimator in set(estimators.values())}
-        found = {choice: answers[estimator] for choice, estimator in estimators.items()}
+        found, false = (_find(estimators, rgb) for rgb in (frame.rgb, cv2.flip(frame.rgb, -1)))
         for choice, boxes in found.items():
             counts[choice] += len(boxes) > 0
+            upright[choice] += len(boxes)
+            upturned[choice] += len(false[choice])
         boxes = max(found.values(), key=len)
         for examiner, box in itertools.product(examiners, boxes[:FACES_PER_FRAME]):
             examiner.show(frame, box)
@@ -48,7 +55,14 @@ def hold_trial(footage: Footage, estimators: dict[Choice, Estimator], renders: R
     before = after = None
     if renders and len(examiners[0].answers) >= MIN_FACES_ASIDE:
         before, after = (examiner.evidence(renders) for examiner in examiners)
-    return Trial({choice: count / max(total, 1) for choice, count in counts.items()}, before, after, shown)
+    shares = {choice: count / max(total, 1) for choice, count in counts.items()}
+    decoys = {choice: upturned[choice] / max(count, 1) for choice, count in upright.items()}
+    return Trial(shares, decoys, before, after, shown)
+
+
+def _find(estimators: dict[Choice, Estimator], rgb: np.ndarray) -> dict[Choice, np.ndarray]:
+    boxes = {estimator: estimator.predict(rgb).boxes for estimator in set(estimators.values())}
+    return {choice: boxes[estimator] for choice, estimator in estimators.items()}
 
 
 def choose(trial: Trial) -> tuple[Choice, str | None]:
@@ -59,8 +73,11 @@ def choose(trial: Trial) -> tuple[Choice, str | None]:
 
     if trial.before is None or trial.after is None:
         return STARTING, f"the footage kept aside shows too few faces to judge by; {WHAT_TO_RECORD}"
-    reason = objection(trial.before, trial.after, trial.found[STARTING], trial.found[with_detector(True)])
-    return with_detector(reason is None), reason
+    new, old = with_detector(True), with_detector(False)
+    reason = objection(trial.before, trial.after, trial.found[STARTING], trial.found[new], trial.decoys[new])
+    if reason is None:
+        return new, None
+    return (old if trial.decoys[old] <= MAX_DECOYS else STARTING), reason
 
 
 def announce(choice: Choice, reason: str | None, trial: Trial) -> str:

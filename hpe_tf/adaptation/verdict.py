@@ -14,6 +14,9 @@ RANGE_PERCENTILES = 2, 98
 MIN_GAIN, MIN_GAIN_DEGREES = 0.25, 1.5
 """Training aims at consistency, so that improves a little even where the error does not."""
 MAX_INCONSISTENCY = 12.0
+MAX_DECOYS, SURELY_FACES = 0.6, 5.0
+"""Mistakes are as common upside down, where about a quarter of real faces are found too. One person's may all be, so a
+model that contradicts itself by less than SURELY_FACES degrees is believed anyway."""
 MIN_SPREAD_FACTOR = 1.5  # times the inconsistency
 JITTER_SLACK = 1.1
 FOUND_SLACK = 0.03  # of the frames
@@ -28,13 +31,18 @@ def shortcoming(angles: np.ndarray) -> str | None:
     return None
 
 
-def objection(before: Evidence, after: Evidence, found_before: float, found_after: float) -> str | None:
-    """Say why the starting pose model should be kept, or return None. `found_` are shares of frames with a face."""
+def objection(before: Evidence, after: Evidence, found_before: float, found_after: float, decoys: float) -> str | None:
+    """Say why the starting pose model should be kept, or return None.
+
+    `found_` are shares of frames with a face, and `decoys` is the adapted model's entry in `Trial.decoys`.
+    """
     old, new = before.inconsistency, after.inconsistency
     if new > old - max(MIN_GAIN * old, MIN_GAIN_DEGREES):
         return f"it contradicts itself by {old:.1f}° here, and the adapted one ({new:.1f}°) is not clearly better"
     if new > MAX_INCONSISTENCY:
         return f"the adapted one still contradicts itself by {new:.1f}°, so faces may be too hard to see on this camera"
+    if decoys > MAX_DECOYS and new > SURELY_FACES:
+        return f"the adapted one finds {decoys:.0%} as many faces in upside-down frames, so many are not faces"
     if after.spread < MIN_SPREAD_FACTOR * new:
         return f"the adapted one gives nearly the same answer for every face, within {after.spread:.1f}°"
     if after.imitated > before.imitated:

@@ -32,7 +32,7 @@ def test_evidence_tells_a_good_model_from_a_collapsed_one(heads):
     good, collapsed = (examiner.evidence(renders) for examiner in examiners)
     assert max(good.rotation, good.flip) < 4 and 0 < good.jitter < 2 and good.spread > 20 and good.plain < 6
     assert (collapsed.rotation, collapsed.flip, collapsed.spread) == pytest.approx((15, 0, 0), abs=1e-3)
-    assert collapsed.plain > 30 and "same answer" in objection(LOST, collapsed, 0, 1)
+    assert collapsed.plain > 30 and "same answer" in objection(LOST, collapsed, 0, 1, 0)
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def test_evidence_tells_a_good_model_from_a_collapsed_one(heads):
     ],
 )
 def test_each_doubt_keeps_the_starting_model(before, changes, found, words):
-    assert objection(LOST, GOOD, 0.5, 0.9) is None
-    assert words in objection(before, msgspec.structs.replace(GOOD, **changes), 0.5, found)
+    assert objection(LOST, GOOD, 0.5, 0.9, 0.3) is None
+    assert words in objection(before, msgspec.structs.replace(GOOD, **changes), 0.5, found, 0.3)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,16 @@ def test_each_doubt_keeps_the_starting_model(before, changes, found, words):
 )
 def test_each_network_must_earn_its_place(before, found, choice):
     shares = dict(zip([STARTING, (False, True), (True, False), ADAPTED], found, strict=True))
-    assert choose(Trial(shares, before, GOOD, []))[0] == choice
+    assert choose(Trial(shares, dict.fromkeys(shares, 0.3), before, GOOD, []))[0] == choice
+
+
+def test_networks_that_find_as_much_upside_down_are_not_believed():
+    shares = {STARTING: 0.1, (False, True): 0.3, (True, False): 0.2, ADAPTED: 0.4}
+    decoys, unsure = dict.fromkeys(shares, 1.0), msgspec.structs.replace(GOOD, rotation=7, flip=7)
+    choice, reason = choose(Trial(shares, decoys, LOST, unsure, []))
+    assert choice == STARTING and "upside-down" in reason
+    assert choose(Trial(shares, decoys, LOST, GOOD, []))[0] == ADAPTED
+    assert choose(Trial(shares, dict.fromkeys(shares, 0.3), LOST, unsure, []))[0] == ADAPTED
 
 
 def test_too_few_poses():
