@@ -1,15 +1,14 @@
 """Adapting the face detector, on renders that imitate the footage, and on the footage's faces once some are found."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
 
 import keras
 import numpy as np
 from keras import ops
 
-from hpe_tf.adaptation.flaws import Flaw, film, flaws_of
+from hpe_tf.adaptation.flaws import Film, filming
 from hpe_tf.adaptation.renders import render_streams
+from hpe_tf.adaptation.tones import Tones
 from hpe_tf.adaptation.windows import WINDOW, Scene
 from hpe_tf.geometry.boxes import box_around
 from hpe_tf.runtime.detector import LARGEST_FACE, SMALLEST_FACE
@@ -34,9 +33,9 @@ GUTTER_SHARE = 0.2
 class DetectorAdapter(DetectionModel):
     """Puts each render of "source" on one of "backgrounds", in a look from "camera". "target" holds real scenes."""
 
-    def __init__(self, network: keras.Model, flaws: Sequence[Flaw], average: float) -> None:
+    def __init__(self, network: keras.Model, film: Film, average: float) -> None:
         super().__init__(network, AUGMENTATION, average)
-        self._film = partial(film, flaws=flaws)
+        self._film = film
 
     def scenes(self, batch: Batch, random: Random) -> Scenes:
         rendered = self._rendered(batch, random)
@@ -70,17 +69,17 @@ class DetectorAdapter(DetectionModel):
 def detector_job(
     looks: np.ndarray,
     scenes: dict[str, np.ndarray],
-    negative: bool,
+    tones: Tones,
     network: keras.Model,
     info: ModelInfo,
     training: Training,
 ) -> Job:
     """`looks` and `scenes` are a `Survey`'s."""
     count = training.batch_size // 2 if scenes else training.batch_size
-    streams = render_streams(WINDOW, CROP_MARGIN, WINDOW, count, negative)
+    streams = render_streams(WINDOW, CROP_MARGIN, WINDOW, count, tones.negative)
     crops = dict(streams["source"].arrays)
     streams |= {"source": Stream(crops | {"visible": clearly_seen(crops)}, count)}
     streams |= {"camera": Stream({"image": looks}, count)}
     if scenes:
         streams["target"] = Stream(scenes, training.batch_size)
-    return Job(DetectorAdapter(network, flaws_of(looks), training.average), streams, info)
+    return Job(DetectorAdapter(network, filming(looks, tones), training.average), streams, info)

@@ -7,10 +7,11 @@ import cv2
 import msgspec
 import numpy as np
 
-from hpe_tf.adaptation.flaws import film, flaws_of
+from hpe_tf.adaptation.flaws import filming
 from hpe_tf.adaptation.footage import Frame
 from hpe_tf.adaptation.renders import held_out_inputs
 from hpe_tf.adaptation.survey import Survey
+from hpe_tf.adaptation.tones import Tones
 from hpe_tf.deploy.samples import evenly
 from hpe_tf.geometry.boxes import centre_and_side, mirror_boxes
 from hpe_tf.geometry.euler import euler_to_matrix
@@ -53,12 +54,12 @@ class Renders(NamedTuple):
     rotations: np.ndarray
 
 
-def held_out_renders(references: np.ndarray, info: ModelInfo, negative: bool = False) -> Renders:
+def held_out_renders(references: np.ndarray, info: ModelInfo, tones: Tones) -> Renders:
     """Return renders that training never saw, plain and in the look of (N, size, size, 3) inputs."""
     plain, rotations = held_out_inputs(info.input_size, info.crop_margin)
-    shown = (255 - plain if negative else plain).astype(np.float32)
+    shown = (255 - plain if tones.negative else plain).astype(np.float32)
     looks = np.array(evenly(references, len(plain)), np.float32)
-    imitated = film(shown, looks, Random.at(0), flaws_of(references))
+    imitated = filming(references, tones)(shown, looks, Random.at(0))
     return Renders(plain, np.asarray(imitated).astype(np.uint8), rotations)
 
 

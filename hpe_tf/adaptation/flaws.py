@@ -10,12 +10,15 @@ from numpy.random import Generator
 
 from hpe_tf.adaptation.imitation import OPPONENTS, imitate
 from hpe_tf.adaptation.renders import held_out_inputs
+from hpe_tf.adaptation.tones import SCRAMBLES, Tones
 from hpe_tf.deploy.samples import evenly
 from hpe_tf.training.backend import Tensor
 from hpe_tf.training.randomness import Random
 
 Flaw = Callable[[np.ndarray, Generator], np.ndarray]
 """Maps (S, S, 3) uint8 RGB to the same."""
+Film = Callable[[Tensor, Tensor, Random], Tensor]
+"""Gives each of (N, S, S, 3) raw pixels the look of one of as many references, and a flaw of their camera."""
 
 JPEG_BLOCK, JPEG_MACROBLOCK = 8, 16
 LOG_SIZE_SPREAD = 0.2
@@ -59,11 +62,21 @@ FLAWS: list[Flaw] = [
 ]
 
 
-def film(pictures: Tensor, references: Tensor, random: Random, flaws: Sequence[Flaw]) -> Tensor:
-    """Give each of (N, S, S, 3) raw pixels the look of one of as many references, and then one of `flaws`."""
-    imitated = tf.cast(imitate(pictures, references, random), "uint8")
-    spoilt = tf.numpy_function(partial(_spoil, flaws), [imitated, random.fork("flaws").key], tf.uint8, stateful=False)
-    return tf.cast(tf.ensure_shape(spoilt, imitated.shape), "float32")
+def filming(samples: np.ndarray, tones: Tones) -> Film:
+    """Return the imitation of the camera that took (N, S, S, 3) `samples`."""
+    flaws = flaws_of(samples)
+
+    def film(pictures: Tensor, references: Tensor, random: Random) -> Tensor:
+        if tones.scrambled:
+            pictures = _spoil_in_step([_flawless, *SCRAMBLES], pictures, random.fork("tones"))
+        return _spoil_in_step(flaws, imitate(pictures, references, random), random.fork("flaws"))
+
+    return film
+
+
+def _spoil_in_step(flaws: Sequence[Flaw], pixels: Tensor, random: Random) -> Tensor:
+    spoilt = tf.numpy_function(partial(_spoil, flaws), [tf.cast(pixels, "uint8"), random.key], tf.uint8, stateful=False)
+    return tf.cast(tf.ensure_shape(spoilt, pixels.shape), "float32")
 
 
 def _spoil(flaws: Sequence[Flaw], pictures: np.ndarray, seed: int) -> np.ndarray:

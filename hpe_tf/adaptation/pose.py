@@ -10,10 +10,11 @@ import msgspec
 import numpy as np
 from keras import ops
 
-from hpe_tf.adaptation.flaws import film, flaws_of
+from hpe_tf.adaptation.flaws import Film, filming
 from hpe_tf.adaptation.guide import feature_loss, features
 from hpe_tf.adaptation.renders import posed_like, render_streams
 from hpe_tf.adaptation.survey import CONTEXT, Survey
+from hpe_tf.adaptation.tones import Tones
 from hpe_tf.nets.saving import load_network
 from hpe_tf.nets.variants import twin
 from hpe_tf.runtime.info import ModelInfo
@@ -56,11 +57,11 @@ FEWEST_TO_LEARN = 20
 class PoseAdapter(ConsistencyModel):
     """A batch also holds "camera", crops whose look the source takes. A "target" must bring a teacher's answers.
 
-    `guide` is the network before adapting, and `references` are (N, S, S, 3) pictures that show the camera's flaws.
+    `guide` is the network before adapting.
     """
 
     def __init__(
-        self, network: keras.Model, guide: Path, references: np.ndarray, lesson: Lesson, margin: float, average: float
+        self, network: keras.Model, guide: Path, film: Film, lesson: Lesson, margin: float, average: float
     ) -> None:
         consistency = Consistency(method="teacher", weighted=False, clip_norm=0.0)
         super().__init__(network, consistency, *lesson, margin=margin, context=CONTEXT, average=average)
@@ -71,7 +72,7 @@ class PoseAdapter(ConsistencyModel):
         # As partial functions they are not tracked, so their weights stay out of the checkpoint.
         self._tapped = functools.partial(tapped, training=True)
         self._guide = functools.partial(guiding, training=False)
-        self._film = functools.partial(film, flaws=flaws_of(references))
+        self._film = film
 
     def objective(self, batch: Batch, random: Random) -> dict[str, Tensor]:
         looks = self._references(batch["camera"]["image"], random.fork("camera"))
@@ -100,23 +101,23 @@ class PoseAdapter(ConsistencyModel):
 
 
 def scout_job(
-    survey: Survey, guide: Path, negative: bool, network: keras.Model, info: ModelInfo, training: Training
+    survey: Survey, guide: Path, tones: Tones, network: keras.Model, info: ModelInfo, training: Training
 ) -> Job:
     """Learn from renders alone, in the survey's looks. No face need have been found."""
     opaque = np.array([cv2.cvtColor(look, cv2.COLOR_RGB2RGBA) for look in survey.looks])
-    trainer = PoseAdapter(network, guide, survey.looks, SCOUTING, info.crop_margin, training.average)
-    return Job(trainer, _streams(opaque, negative, info, training.batch_size), info)
+    trainer = PoseAdapter(network, guide, filming(survey.looks, tones), SCOUTING, info.crop_margin, training.average)
+    return Job(trainer, _streams(opaque, tones.negative, info, training.batch_size), info)
 
 
 def pose_job(
-    survey: Survey, guide: Path, negative: bool, network: keras.Model, info: ModelInfo, training: Training
+    survey: Survey, guide: Path, tones: Tones, network: keras.Model, info: ModelInfo, training: Training
 ) -> Job:
     """Learn from renders in the look and the poses of the survey's crops, and from those crops.
 
     At each report, the averaged network labels them anew. Those on which it disagrees most with itself sit out.
     """
-    trainer = PoseAdapter(network, guide, survey.inputs, LEARNING, info.crop_margin, training.average)
-    streams = _streams(survey.crops, negative, info, training.batch_size)
+    trainer = PoseAdapter(network, guide, filming(survey.inputs, tones), LEARNING, info.crop_margin, training.average)
+    streams = _streams(survey.crops, tones.negative, info, training.batch_size)
     teacher = Labeller(trainer.averaged, info.crop_margin, CONTEXT)
 
     @functools.lru_cache(1)

@@ -21,6 +21,7 @@ from hpe_tf.adaptation.report import write_report
 from hpe_tf.adaptation.scout import Scout, Sighting, is_negative
 from hpe_tf.adaptation.stages import Network, exported, negated, starting_files, trained
 from hpe_tf.adaptation.survey import Survey, take_survey
+from hpe_tf.adaptation.tones import Tones
 from hpe_tf.adaptation.verdict import MIN_FACES, WHAT_TO_RECORD, shortcoming
 from hpe_tf.cores import core_count
 from hpe_tf.deploy.export import require_tensorflow
@@ -39,6 +40,8 @@ from hpe_tf.training.run_folder import RunFolder
 PARTS: tuple[Part, Part] = "pose", "detector"
 SEES_NOTHING = 0.2
 """Below this share of frames with a face, a handful of faces are most likely false."""
+SEES_LITTLE, SCRAMBLED_GAIN = 0.5, 1.3
+"""Below this share, the first round is tried again on scrambled tones. It must then find so many times the faces."""
 SEES_WELL = 0.95
 """The share of frames with a face from which the starting detector needs no adapting."""
 
@@ -86,7 +89,7 @@ class _Adaptation:
         self.starting = {part: exported(file, part, folder.work) for file, part in zip(files, PARTS, strict=True)}
         self.adapted, self.guide = dict(self.starting), self.starting["pose"].keras
         self._estimators: dict[tuple[Network, ...], Estimator] = {}
-        self.negative = reads_negatives(self._estimator(STARTING))
+        self.tones = Tones(negative=reads_negatives(self._estimator(STARTING)))
 
     def run(self) -> Outcome:
         start = self._estimator(STARTING)
@@ -110,7 +113,7 @@ class _Adaptation:
         if not len(angles) or (len(angles) < MIN_FACES and survey.share_with_faces < SEES_NOTHING):
             self._give_up(f"{'almost ' * bool(len(angles))}no faces were found in the footage; {WHAT_TO_RECORD}")
         if self.adapted != self.starting and len(survey.crops):
-            renders = held_out_renders(survey.inputs, survey.info, self.negative)
+            renders = held_out_renders(survey.inputs, survey.info, self.tones)
         return self._conclude(survey, angles, renders)
 
     def _angles(self, survey: Survey) -> np.ndarray:
@@ -128,7 +131,7 @@ class _Adaptation:
 
     def _negate(self, survey: Survey) -> Survey:
         log.info("this camera shows light as dark")
-        self.negative, samples = not self.negative, self._rough_samples(survey)
+        self.tones, samples = Tones(negative=not self.tones.negative), self._rough_samples(survey)
         for part in PARTS:
             self.adapted[part] = negated(self.starting[part].keras, samples, self.folder.work / f"negative-{part}")
         self.guide = self.adapted["pose"].keras
@@ -141,13 +144,26 @@ class _Adaptation:
 
     def _scout(self, survey: Survey) -> Survey:
         """Teach both networks the camera's look on renders alone, and search again with them."""
+        start = dict(self.adapted)
+        scouted = self._scout_once("1 of 3", survey)
+        if scouted.share_with_faces < SEES_LITTLE:
+            log.info("trying whether this camera scrambles light and dark")
+            usual = self.adapted, self.tones
+            self.adapted, self.tones = start, self.tones._replace(scrambled=True)
+            other = self._scout_once("1 of 3 again", survey)
+            if len(other.crops) > SCRAMBLED_GAIN * max(len(scouted.crops), FEWEST_TO_LEARN):
+                scouted = other
+            else:
+                self.adapted, self.tones = usual
+        return max(survey, scouted, key=lambda each: len(each.crops))
+
+    def _scout_once(self, name: str, survey: Survey) -> Survey:
         samples = self._rough_samples(survey)
-        self._train("1 of 3", "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
-        self._train("1 of 3", "pose", partial(scout_job, survey, self.guide), SCOUT.pose, samples)
+        self._train(name, "detector", partial(detector_job, survey.looks, {}), SCOUT.detector, samples)
+        self._train(name, "pose", partial(scout_job, survey, self.guide), SCOUT.pose, samples)
         detector = Detector(core_count(), self.adapted["detector"].tflite)
         estimator = Estimator(self.adapted["pose"].tflite, detector=detector)
-        scouted = self._search(estimator, Scout(estimator, detector, survey.frames))
-        return max(survey, scouted, key=lambda each: len(each.crops))
+        return self._search(estimator, Scout(estimator, detector, survey.frames))
 
     def _learn(self, name: str, survey: Survey, shares: Round) -> None:
         samples = Samples(survey.inputs, survey.frames)
@@ -160,7 +176,7 @@ class _Adaptation:
         log.info("round %s: %d steps for the %s network", name, training.steps, part)
         self.adapted[part] = trained(
             self.adapted[part].keras,
-            partial(job, self.negative),
+            partial(job, self.tones),
             training,
             samples,
             self.folder.work / f"round {name}, {part}",

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from hpe_tf.adaptation.flaws import film, flaws_of
+from hpe_tf.adaptation.flaws import filming, flaws_of
 from hpe_tf.adaptation.imitation import imitate
+from hpe_tf.adaptation.tones import Tones
 from hpe_tf.training.randomness import Random
 
 SIZE, PERIOD = 60, 6
@@ -77,6 +78,15 @@ def test_a_cameras_flaw_is_recognised_and_given_to_pictures(photos, camera, comm
     references = np.array([camera(rgb) for rgb in np.uint8(photos[16:])])
     flaws = flaws_of(references)
     assert statistics.mode(getattr(flaw, "func", flaw).__name__ for flaw in flaws) == commonest
-    filmed = np.asarray(film(photos[:16], np.float32(references), Random.at(0), flaws))
+    film = filming(references, Tones())
+    filmed = np.asarray(film(photos[:16], np.float32(references), Random.at(0)))
     assert flat_share(filmed) == pytest.approx(flat_share(references), abs=0.2)
-    assert np.array_equal(filmed, film(photos[:16], np.float32(references), Random.at(0), flaws))
+    assert np.array_equal(filmed, film(photos[:16], np.float32(references), Random.at(0)))
+
+
+def test_scrambled_tones_no_longer_follow_the_light(photos):
+    plain, scrambled = (
+        np.asarray(filming(np.uint8(photos[16:]), Tones(scrambled=on))(photos[:16], photos[16:], Random.at(0)))
+        for on in (False, True)
+    )
+    assert correlation(scrambled, photos[:16]) < 0.2 < 0.5 < correlation(plain, photos[:16])

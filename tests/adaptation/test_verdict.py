@@ -5,6 +5,7 @@ import pytest
 from hpe_tf.adaptation.evidence import Evidence, Examiner, held_out_renders
 from hpe_tf.adaptation.footage import Frame
 from hpe_tf.adaptation.judging import ADAPTED, STARTING, Trial, choose
+from hpe_tf.adaptation.tones import Tones
 from hpe_tf.adaptation.verdict import objection, shortcoming
 from hpe_tf.geometry.crop import crop
 from hpe_tf.runtime.estimator import Estimator
@@ -24,7 +25,7 @@ class Constant(Model):
 
 def test_evidence_tells_a_good_model_from_a_collapsed_one(heads):
     photos, boxes, _ = heads
-    renders = held_out_renders(np.array([crop(photos[0], boxes[0], 96, 1.3)]), Constant.info)
+    renders = held_out_renders(np.array([crop(photos[0], boxes[0], 96, 1.3)]), Constant.info, Tones())
     examiners = Examiner(Estimator()), Examiner(Estimator(Constant()))
     for examiner in examiners:
         for rgb, box in zip(photos[:20], boxes, strict=False):
