@@ -17,7 +17,7 @@ SHOWN_FRAMES = 6
 
 Choice = tuple[bool, bool]
 """Whether the pose network, and the detector, is the adapted one."""
-STARTING, ADAPTED = (False, False), (True, True)
+STARTING, NEW_DETECTOR, ADAPTED = (False, False), (False, True), (True, True)
 
 
 class Trial(NamedTuple):
@@ -90,4 +90,8 @@ def announce(choice: Choice, reason: str | None, trial: Trial) -> str:
             " lighting only."
         )
     kept = f"Kept the starting pose model: {reason}."
-    return f"{kept} The adapted detector finds a face in {found}." if choice[1] else kept
+    if choice[1]:
+        return f"{kept} The adapted detector finds a face in {found}."
+    if trial.found[NEW_DETECTOR] > trial.found[STARTING] + FOUND_SLACK:
+        return f"{kept} The adapted detector finds more, but is not used: it is not certain that those are faces."
+    return kept

@@ -22,6 +22,7 @@ MEASURES = {
     "spread": "Spread of the answers (near zero is a collapse)",
 }
 PICTURE_SIDE = 480
+DARKEST = 16  # the lowest level that is shown as white
 BIN = 10
 
 
@@ -36,7 +37,10 @@ def write_report(
         *(warning(f"Left out: {problem}") for problem in outcome.unreadable),
         *_evidence(outcome),
         *(
-            [tag("h2", "Your frames"), "None was trained on. The blue axis should come out of the nose."]
+            [
+                tag("h2", "Your frames"),
+                "None was trained on, and dark ones are brightened. The blue axis should come out of the nose.",
+            ]
             if frames
             else []
         ),
@@ -68,7 +72,8 @@ def _evidence(outcome: Outcome) -> list[str]:
 def _drawn(frame: Frame, name: str, estimator: Estimator) -> Html:
     poses = estimator.predict(frame.rgb)
     scale = min(PICTURE_SIDE / max(frame.rgb.shape), 1.0)
-    small = cv2.resize(draw_poses(frame.rgb, poses), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    bright = cv2.convertScaleAbs(frame.rgb, alpha=255 / max(np.percentile(frame.rgb[::4, ::4], 99), DARKEST))
+    small = cv2.resize(draw_poses(bright, poses), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return picture(small, f"{name}: {frame.name}" + ("" if len(poses) else ", no face found"))
 
 

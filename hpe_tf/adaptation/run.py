@@ -77,7 +77,11 @@ def adapt(
         return outcome
     with RunFolder(folder.path).claim():
         folder.write()
-        outcome = _Adaptation(frames, folder, files, request.steps).run()
+        try:
+            outcome = _Adaptation(frames, folder, files, request.steps).run()
+        except KeyboardInterrupt:
+            log.info("the finished stages are kept, and the same command resumes")
+            raise
         folder.write(outcome)
         folder.clear_work()
     return outcome
@@ -106,7 +110,9 @@ class _Adaptation:
                 self._learn("2 of 3", survey, FIRST)
                 survey = self._search(self._estimator(ADAPTED))
             angles = self._angles(survey)
-        if not shortcoming(angles):
+        if lack := shortcoming(angles):
+            log.info("leaving out the last round: %s", lack)
+        else:
             self._learn(name, survey, final)
             angles = self._angles(survey)
         angles, renders = max(first_angles, angles, key=len), None
@@ -126,7 +132,7 @@ class _Adaptation:
     def _search(self, estimator: Estimator, find: Callable[[np.ndarray], Sighting] | None = None) -> Survey:
         log.info("looking for faces")
         survey = take_survey(self.footage, find or (lambda rgb: Sighting(estimator.predict(rgb).boxes)), estimator.info)
-        log.info("%.0f%% of the frames show one; distinct poses: %d", 100 * survey.share_with_faces, len(survey.crops))
+        log.info("a face in %.0f%% of the frames; distinct poses: %d", 100 * survey.share_with_faces, len(survey.crops))
         return survey
 
     def _negate(self, survey: Survey) -> Survey:
@@ -173,14 +179,10 @@ class _Adaptation:
 
     def _train(self, name: str, part: Part, job: Callable[..., Job], share: float, samples: Samples) -> None:
         training = training_of(share * self.steps)
-        log.info("round %s: %d steps for the %s network", name, training.steps, part)
-        self.adapted[part] = trained(
-            self.adapted[part].keras,
-            partial(job, self.tones),
-            training,
-            samples,
-            self.folder.work / f"round {name}, {part}",
-        )
+        folder = self.folder.work / f"round {name}, {part}"
+        done = " (done already)" if (folder / RUN_KERAS).exists() else ""
+        log.info("round %s: training the %s network to step %d%s", name, part, training.steps, done)
+        self.adapted[part] = trained(self.adapted[part].keras, partial(job, self.tones), training, samples, folder)
 
     def _conclude(self, survey: Survey, angles: np.ndarray, renders: Renders | None) -> Outcome:
         log.info("judging on the frames that were kept aside")

@@ -4,7 +4,7 @@ import pytest
 
 from hpe_tf.adaptation.evidence import Evidence, Examiner, held_out_renders
 from hpe_tf.adaptation.footage import Frame
-from hpe_tf.adaptation.judging import ADAPTED, STARTING, Trial, choose
+from hpe_tf.adaptation.judging import ADAPTED, STARTING, Trial, announce, choose
 from hpe_tf.adaptation.tones import Tones
 from hpe_tf.adaptation.verdict import objection, shortcoming
 from hpe_tf.geometry.crop import crop
@@ -73,6 +73,7 @@ def test_networks_that_find_as_much_upside_down_are_not_believed():
     decoys, unsure = dict.fromkeys(shares, 1.0), msgspec.structs.replace(GOOD, rotation=7, flip=7)
     choice, reason = choose(Trial(shares, decoys, LOST, unsure, []))
     assert choice == STARTING and "upside-down" in reason
+    assert "detector finds more, but is not used" in announce(choice, reason, Trial(shares, decoys, LOST, unsure, []))
     assert choose(Trial(shares, decoys, LOST, GOOD, []))[0] == ADAPTED
     assert choose(Trial(shares, dict.fromkeys(shares, 0.3), LOST, unsure, []))[0] == ADAPTED
 
