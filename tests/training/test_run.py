@@ -100,7 +100,8 @@ def test_another_recipe_or_a_foreign_folder_is_refused(reference, tiny_recipe):
 
 
 @pytest.mark.parametrize("devices", [1, 2])
-def test_jax_takes_the_same_steps_without_tensorflow(reference, start_hpe, tmp_path, devices):
+def test_jax_takes_the_same_steps_without_tensorflow(reference, start_hpe, tmp_path, devices, monkeypatch):
+    monkeypatch.delenv("KERAS_BACKEND", raising=False)  # a verb that ran in this process may have set it
     arguments = "train", reference / "recipe.toml", "-o", tmp_path, "--distribute"
     finish(
         start_hpe(*arguments, before="import sys; sys.modules['tensorflow'] = None", JAX_NUM_CPU_DEVICES=str(devices))
